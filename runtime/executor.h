@@ -1,0 +1,42 @@
+// Where the threads of a large call come from.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/function_ref.h"
+#include "runtime/status.h"
+
+namespace lanewise {
+
+// Implement this to run kernels on a host's own threads. Results never depend on the executor.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // How many tasks are worth running at once, the calling thread's included.
+  virtual int Concurrency() const = 0;
+
+  // Calls `task(i)` once for each i in [0, count) and returns when all have finished. Tasks never
+  // wait for each other, so any order and any threads will do, the caller's alone too.
+  virtual void Run(int count, FunctionRef<void(int)> task) = 0;
+};
+
+// The process's thread pool. Safe for concurrent and nested callers, and after `fork`.
+Executor& DefaultExecutor();
+
+// The default executor's concurrency: the last SetThreads, else LANEWISE_THREADS, else the CPUs
+// that the process's affinity and cgroup quota allow.
+int Threads();
+Status SetThreads(int threads);
+
+// An error if LANEWISE_THREADS is set to anything but a thread count. Cheap after the first call.
+Status CheckThreadsVariable();
+
+// Calls `work(worker, item)` once for each item in [0, items), on at most `workers` threads, in
+// the caller's floating-point mode. No two concurrent calls share a `worker`, which is in
+// [0, workers) and so can choose a scratch buffer. Each worker starts on its own contiguous share,
+// which keeps its cache warm between calls, and then helps with the others'.
+void ParallelFor(Executor& executor, int workers, int64_t items,
+                 FunctionRef<void(int, int64_t)> work);
+
+}  // namespace lanewise
