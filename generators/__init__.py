@@ -1,0 +1,1 @@
+"""Emitters: from the IR and its plans to C++."""

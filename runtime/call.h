@@ -1,0 +1,36 @@
+// Calls a kernel on arguments whose types are known only at run time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "runtime/array.h"
+#include "runtime/dtype.h"
+#include "runtime/kernel.h"
+#include "runtime/options.h"
+#include "runtime/status.h"
+
+namespace lanewise {
+
+// Arguments follow the spec's order; trailing scalars with defaults may be left off. A call that
+// fails has written nothing.
+Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Options& options = {});
+
+// Finds the instance that has the element types of `arguments`. Where `Out` arguments are omitted
+// and the others leave their type open, `out_dtype` decides.
+Status FindInstance(const Kernel& kernel, std::span<const Argument> arguments,
+                    std::optional<DType> out_dtype, const Instance*& instance);
+
+struct Shape {
+  int rank;
+  std::array<int64_t, kMaxRank> sizes;
+};
+
+// Finds the shape that the omitted `Out` with number `parameter` must have.
+Status InferShape(const Kernel& kernel, std::span<const Argument> arguments, size_t parameter,
+                  Shape& shape);
+
+}  // namespace lanewise
