@@ -1,0 +1,7 @@
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "config",
+    hdrs = ["config.h"],
+    deps = ["@highway//:hwy"],
+)

@@ -1,0 +1,1 @@
+# Repository rules and the C++ toolchain; see repositories.bzl.
