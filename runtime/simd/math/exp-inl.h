@@ -1,0 +1,130 @@
+// Exp and Expm1: x = n ln 2 + r, then a polynomial in r, scaled by 2^n.
+#if defined(LANEWISE_SIMD_MATH_EXP_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_SIMD_MATH_EXP_INL_H_
+#undef LANEWISE_SIMD_MATH_EXP_INL_H_
+#else
+#define LANEWISE_SIMD_MATH_EXP_INL_H_
+#endif
+
+#include "runtime/simd/math/primitives-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE::math {
+
+namespace detail {
+
+// Scaling by 2^n rounds once, even to a subnormal, so AVX-512's instruction for it and the other
+// targets' multiplications give the same bits. Far below the subnormals both reach zero without an
+// underflow, which would cost a microcode assist: AVX-512 masks those lanes off, and the others
+// clamp the argument to where PowerOfTwo is zero.
+inline constexpr bool kHasScaleInstruction = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
+// 2^n may be subnormal, but 2^(n + kHeadroom) is not.
+template <class D>
+inline constexpr int kHeadroom = kMantissaBits<D> + (kIsF32<D> ? 2 : 3);
+template <class D>
+inline constexpr auto kTwoToHeadroom = Pick<D>(0x1p25, 0x1p55);
+
+// Exp's arguments for n = -(kExponentBias + kHeadroom) and n = kExponentBias + 1.
+template <class D>
+inline constexpr auto kExpZero = Pick<D>(-105.375, -747.25);
+template <class D>
+inline constexpr auto kExpInfinite = Pick<D>(89, 710);
+
+// The rounders of Scale and ScaleDown. Both are even, so they break ties alike.
+template <class D>
+inline constexpr auto kScaleRounder = kRounder<D> + 2 * kExponentBias<D>;
+template <class D>
+inline constexpr auto kScaleDownRounder = kRounder<D> + kExponentBias<D> + kHeadroom<D>;
+
+// ScaleDown's caller multiplies by this first, which is free when folded into a polynomial.
+template <class D>
+inline constexpr hn::TFromD<D> kPrescale = kHasScaleInstruction ? 1 : 1 / kTwoToHeadroom<D>;
+
+// p / kPrescale * 2^n, where k = n + kScaleDownRounder and n <= 0. `vanishes` marks the lanes that
+// only targets without the instruction have clamped.
+template <class D>
+HWY_INLINE hn::Vec<D> ScaleDown(D d, hn::Vec<D> p, hn::Vec<D> k, hn::Mask<D> vanishes) {
+  if constexpr (kHasScaleInstruction) {
+    const auto n = hn::Sub(k, hn::Set(d, kScaleDownRounder<D>));
+    return hn::IfThenZeroElse(vanishes, hn::MulByFloorPow2(p, n));
+  } else {
+    return hn::Mul(p, PowerOfTwo(d, k));
+  }
+}
+
+// x limited to the range that Scale needs.
+template <class D>
+HWY_INLINE hn::Vec<D> ClampExpArgument(D d, hn::Vec<D> x) {
+  return AtMost(d, kHasScaleInstruction ? x : AtLeast(d, x, kExpZero<D>), kExpInfinite<D>);
+}
+
+// p * 2^n, where k = n + kScaleRounder and n is nearest to x / ln 2.
+template <class D>
+HWY_INLINE hn::Vec<D> Scale(D d, hn::Vec<D> p, hn::Vec<D> k, hn::Vec<D> x) {
+  if constexpr (kHasScaleInstruction) {
+    const auto n = hn::Sub(k, hn::Set(d, kScaleRounder<D>));
+    return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpZero<D>)), hn::MulByFloorPow2(p, n));
+  } else {
+    const hn::RebindToUnsigned<D> du;
+    const auto first =
+        hn::IfNegativeThenElse(x, hn::Set(d, 1 / kTwoToHeadroom<D>), hn::Set(d, kTwoToHeadroom<D>));
+    const auto rest = hn::Sub(hn::BitCast(du, PowerOfTwo(d, k)), hn::BitCast(du, first));
+    return hn::Mul(hn::Mul(p, first), hn::BitCast(d, rest));
+  }
+}
+
+// x - n ln 2
+template <class D>
+HWY_INLINE hn::Vec<D> ReduceByLn2(D d, hn::Vec<D> x, hn::Vec<D> n) {
+  return hn::NegMulAdd(n, hn::Set(d, kLn2Lo<D>), hn::NegMulAdd(n, hn::Set(d, kLn2Hi<D>), x));
+}
+
+// exp(r) - 1 for |r| <= 0.4, with little more error than its last rounding.
+template <class D>
+HWY_INLINE hn::Vec<D> Expm1Reduced(D d, hn::Vec<D> r) {
+  return hn::MulAdd(hn::Mul(r, r), Polynomial(d, r, Coefficients<D>::kExpm1), r);
+}
+
+}  // namespace detail
+
+template <class D>
+HWY_INLINE hn::Vec<D> Exp(D d, hn::Vec<D> x) {
+  using namespace detail;
+  x = ClampExpArgument(d, x);
+  const auto rounder = hn::Set(d, kScaleRounder<D>);
+  const auto k = hn::MulAdd(x, Splat(d, kLog2E), rounder);
+  const auto r = ReduceByLn2(d, x, hn::Sub(k, rounder));
+  return Scale(d, hn::MulAdd(Horner(d, r, Coefficients<D>::kExp), r, Splat(d, 1)), k, x);
+}
+
+// Exp's bits for x <= 0, -inf and NaN, in fewer instructions. Other x give unspecified values.
+template <class D>
+HWY_INLINE hn::Vec<D> ExpNonPositive(D d, hn::Vec<D> x) {
+  using namespace detail;
+  if constexpr (!kHasScaleInstruction) x = AtLeast(d, x, kExpZero<D>);
+  const auto rounder = hn::Set(d, kScaleDownRounder<D>);
+  const auto k = hn::MulAdd(x, Splat(d, kLog2E), rounder);
+  const auto r = ReduceByLn2(d, x, hn::Sub(k, rounder));
+  const auto slope = Horner(d, r, Coefficients<D>::kExp, kPrescale<D>);
+  const auto p = hn::MulAdd(slope, r, hn::Set(d, kPrescale<D>));
+  return ScaleDown(d, p, k, hn::Lt(x, hn::Set(d, kExpZero<D>)));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> Expm1(D d, hn::Vec<D> x) {
+  using namespace detail;
+  const auto clamped = AtMost(d, AtLeast(d, x, -40), kExpInfinite<D>);
+  // Half of the result comes first, because 2^n may overflow where the result does not.
+  const auto rounder = hn::Set(d, kRounder<D> + (kExponentBias<D> - 1));
+  const auto k = hn::MulAdd(clamped, Splat(d, kLog2E), rounder);
+  const auto q = Expm1Reduced(d, ReduceByLn2(d, clamped, hn::Sub(k, rounder)));
+  const auto half_scale = PowerOfTwo(d, k);
+  const auto half = hn::MulAdd(half_scale, q, hn::Sub(half_scale, Splat(d, 0.5)));
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(d, 0x1p-60)), x, hn::Add(half, half));
+}
+
+}  // namespace lanewise::HWY_NAMESPACE::math
+HWY_AFTER_NAMESPACE();
+
+#endif

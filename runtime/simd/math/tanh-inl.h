@@ -1,0 +1,34 @@
+// Tanh: |x| = n ln 2 / 2 + r, joined by the addition formula.
+#if defined(LANEWISE_SIMD_MATH_TANH_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_SIMD_MATH_TANH_INL_H_
+#undef LANEWISE_SIMD_MATH_TANH_INL_H_
+#else
+#define LANEWISE_SIMD_MATH_TANH_INL_H_
+#endif
+
+#include "runtime/simd/math/primitives-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE::math {
+
+// With s = 2^n and t = tanh(r), tanh |x| = ((s - 1) + (s + 1) t) / ((s + 1) + (s - 1) t). That is
+// exactly t for n = 0, and t is odd, so it needs half the terms that exp would.
+template <class D>
+HWY_INLINE hn::Vec<D> Tanh(D d, hn::Vec<D> x) {
+  using namespace detail;
+  const auto a = AtMost(d, hn::Abs(x), 20);
+  const auto rounder = hn::Set(d, kRounder<D> + kExponentBias<D>);
+  const auto k = hn::MulAdd(a, Splat(d, 2 * kLog2E), rounder);
+  // One part of ln 2 is enough: tanh flattens faster than the error grows.
+  const auto r = hn::NegMulAdd(hn::Sub(k, rounder), Splat(d, kLn2 / 2), a);
+  const auto z = hn::Mul(r, r);
+  const auto t = hn::MulAdd(hn::Mul(r, z), Polynomial(d, z, Coefficients<D>::kTanh), r);
+  const auto s = PowerOfTwo(d, k);
+  const auto below = hn::Sub(s, Splat(d, 1)), above = hn::Add(s, Splat(d, 1));
+  return hn::CopySignToAbs(hn::Div(hn::MulAdd(above, t, below), hn::MulAdd(below, t, above)), x);
+}
+
+}  // namespace lanewise::HWY_NAMESPACE::math
+HWY_AFTER_NAMESPACE();
+
+#endif
