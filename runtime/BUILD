@@ -10,19 +10,54 @@ cc_library(
 )
 
 cc_library(
+    name = "cached",
+    hdrs = ["cached.h"],
+)
+
+cc_library(
     name = "target",
+    srcs = [
+        "cpu_info.cc",
+        "cpu_info.h",
+        "target.cc",
+    ],
     hdrs = ["target.h"],
-    deps = [":base"],
+    deps = [
+        ":base",
+        ":cached",
+        "//runtime/simd:config",
+        "@highway//:hwy",
+    ],
+)
+
+cc_library(
+    name = "cpu_limit",
+    srcs = ["cpu_limit.cc"],
+    hdrs = ["cpu_limit.h"],
 )
 
 cc_library(
     name = "executor",
+    srcs = [
+        "executor.cc",
+        "thread_pool.cc",
+        "thread_pool.h",
+    ],
     hdrs = ["executor.h"],
-    deps = [":base"],
+    linkopts = [
+        "-pthread",
+        "-Wl,-z,nodelete",  # The pool's threads would outlive a `dlclose`.
+    ],
+    deps = [
+        ":base",
+        ":cached",
+        ":cpu_limit",
+    ],
 )
 
 cc_library(
     name = "scratch",
+    srcs = ["scratch.cc"],
     hdrs = ["scratch.h"],
     deps = [":base"],
 )

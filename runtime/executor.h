@@ -21,11 +21,13 @@ class Executor {
   virtual void Run(int count, FunctionRef<void(int)> task) = 0;
 };
 
-// The process's thread pool. Safe for concurrent and nested callers, and after `fork`.
+// The process's thread pool. Safe for concurrent and nested callers, and after a `fork` outside its
+// tasks. It starts threads when a call first needs them, and makes do with those it can get.
 Executor& DefaultExecutor();
 
 // The default executor's concurrency: the last SetThreads, else LANEWISE_THREADS, else the CPUs
-// that the process's affinity and cgroup quota allow.
+// that the process's affinity and cgroup quota allow at first use (and again after `fork`).
+inline constexpr int kMaxThreads = 1024;
 int Threads();
 Status SetThreads(int threads);
 

@@ -25,13 +25,13 @@ std::span<const Target> SupportedTargets();
 Status FindTarget(std::string_view name, const Target*& target);
 
 struct Capabilities {
-  bool fma;             // Of the best target.
-  bool bf16_dot;        // Likewise.
-  bool int8_dot;        // Likewise.
-  bool atomic_64;       // 64-bit atomics are lock-free.
-  int64_t l1_bytes;     // Data cache of one core.
-  int64_t l2_bytes;     // Likewise.
-  int64_t l3_bytes;     // The last level, shared.
+  bool fma;              // Of the best target.
+  bool bf16_dot;         // Likewise.
+  bool int8_dot;         // Likewise.
+  bool atomic_64;        // 64-bit atomics are lock-free.
+  int64_t l1_bytes;      // Data cache of one core.
+  int64_t l2_bytes;      // Likewise.
+  int64_t l3_bytes;      // The last level, shared.
   std::string_view cpu;  // A model name for people.
 };
 

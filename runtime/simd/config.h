@@ -19,10 +19,22 @@
 #endif
 #endif
 
+#ifdef HWY_TARGETS
+#error "Include runtime/simd/config.h before any Highway header"
+#endif
+#undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS (~(LANEWISE_TARGETS))
+
+// Keeps the targets that a flag such as -march=native makes redundant. Otherwise files compiled
+// with different flags would disagree about which entries of a dispatch table are filled.
+#ifndef HWY_COMPILE_ALL_ATTAINABLE
+#define HWY_COMPILE_ALL_ATTAINABLE
+#endif
 
 #include "hwy/detect_targets.h"
 
-#if HWY_TARGETS != (LANEWISE_TARGETS)
-#error "This compiler drops one of LANEWISE_TARGETS: SVE needs clang 22, and RVV clang 19"
+#if HWY_ENABLED_BASELINE == 0
+#error "LANEWISE_TARGETS lacks a baseline that this compiler supports"
+#elif HWY_TARGETS != (LANEWISE_TARGETS)
+#error "The compiler drops one of LANEWISE_TARGETS (SVE needs clang 22 or g++, RVV clang 19)"
 #endif
