@@ -1,0 +1,8 @@
+load("//tools:python.bzl", "python_library")
+
+python_library(
+    name = "dsl",
+    srcs = glob(["*.py"]),
+    data = ["prelude.kernel"],
+    visibility = ["//visibility:public"],
+)
