@@ -1,7 +1,6 @@
 #include "runtime/target.h"
 
-#include <strings.h>
-
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -83,11 +82,9 @@ TargetLists ListTargets() {
 }
 
 const Target* FindByName(std::span<const Target> targets, std::string_view name) {
+  const auto upper = [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : int{c}; };
   for (const Target& target : targets) {
-    if (target.name.size() == name.size() &&
-        strncasecmp(target.name.data(), name.data(), name.size()) == 0) {
-      return &target;
-    }
+    if (std::ranges::equal(target.name, name, {}, upper, upper)) return &target;
   }
   return nullptr;
 }

@@ -30,7 +30,7 @@ cc_library(
     name = "from_source",
     srcs = glob([
         "google*/src/*-all.cc",
-        "googlemock/src/gmock_main.cc",
+        "googlemock/src/*_main.cc",
     ]),
     copts = [
         "-O0",

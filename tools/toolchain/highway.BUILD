@@ -24,6 +24,6 @@ cc_library(
     srcs = glob(["src/hwy/*.cc"]),
     copts = ["-w"],
     includes = ["src"],  # per_target.cc includes itself.
-    textual_hdrs = glob(["src/hwy/per_target.cc"]),
+    textual_hdrs = glob(["src/hwy/*.cc"]),
     deps = [":headers"],
 )
