@@ -5,3 +5,5 @@ cc_library(
     hdrs = ["config.h"],
     deps = ["@highway//:hwy"],
 )
+
+exports_files(["config.h"])

@@ -34,7 +34,7 @@
 #include "hwy/detect_targets.h"
 
 #if HWY_ENABLED_BASELINE == 0
-#error "LANEWISE_TARGETS lacks a baseline that this compiler supports"
+#error "LANEWISE_TARGETS lacks a baseline that this compiler supports (EMU128 needs clang)"
 #elif HWY_TARGETS != (LANEWISE_TARGETS)
-#error "The compiler drops one of LANEWISE_TARGETS (SVE needs clang 22 or g++, RVV clang 19)"
+#error "The compiler drops one of LANEWISE_TARGETS: use clang 22, or define a shorter list"
 #endif

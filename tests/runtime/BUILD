@@ -1,3 +1,5 @@
+load("//tools:python.bzl", "python_test")
+
 cc_test(
     name = "target_test",
     srcs = ["target_test.cc"],
@@ -50,4 +52,10 @@ cc_test(
         "//runtime:scratch",
         "@googletest//:gtest_main",
     ],
+)
+
+python_test(
+    name = "config_test",
+    srcs = ["config_test.py"],
+    data = ["//runtime/simd:config.h"],
 )

@@ -32,6 +32,9 @@ def _include_directories(ctx, clang, flags):
     log = run(ctx, [clang, "-E", "-xc++", "-v", "/dev/null"] + flags).stderr
     listing = log.split("<...> search starts here:")[1].split("End of search list")[0]
     directories = [line.strip() for line in listing.strip().splitlines()]
+
+    # Bazel counts the sanitizers' ignore lists, in clang's resource directory, as included files.
+    directories.append(run(ctx, [clang, "-print-resource-dir"]).stdout.strip())
     return directories + [str(ctx.path(directory).realpath) for directory in directories]
 
 def _toolchain(ctx, cpu, flags, compile_flags, link_flags):
