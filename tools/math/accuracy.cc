@@ -33,6 +33,8 @@ class Sampler {
         return kind < 4 ? 1 + Scaled(-Limits::digits, 0) : std::abs(Signed(4));
       case kErfc:
         return kind < 5 ? Signed(3) : std::abs(Signed(std::sqrt(kMaxLog)));
+      case kNormalCdf:
+        return kind < 5 ? Signed(4) : -std::abs(Signed(std::sqrt(2 * kMaxLog)));
       case kSin:
       case kCos:
         if (kind < 4) return std::round(Scaled(0, Limits::digits)) * kHalfPi;
@@ -117,8 +119,9 @@ Arguments<T> EdgeArguments(Function function) {
   std::vector<double> centers = {0, 0.5, 1, 2, 3, 1 / Limits::epsilon(), 2 / Limits::epsilon()};
   centers.insert(centers.end(), {0x1p64, Limits::min(), Limits::max(), Limits::quiet_NaN()});
   if (function != kPow) {
-    centers.insert(centers.end(), {0x1p-60, 0.75, 1.5, 4, 6, 10.206, 20, 27.311, 40, 89, 105.375,
-                                   710, 747.25, 0x1p17, 0x1p40, kHalfPi / 2, kHalfPi, 2 * kHalfPi});
+    centers.insert(centers.end(),
+                   {0x1p-60, 0.75, 1.5, 4, 6, 10.206, 14.315, 20, 27.311, 40, 89, 105.375, 710,
+                    747.25, 0x1p17, 0x1p40, kHalfPi / 2, kHalfPi, 2 * kHalfPi});
     // The float and the double that lie nearest to a multiple of pi / 2.
     centers.insert(centers.end(), {0x1.f37c8ap+95, 0x1.6ac5b262ca1ffp+849});
     for (const int n : {1, Limits::max_exponent, 1 - Limits::min_exponent,
@@ -153,7 +156,7 @@ void MeasureErrors(Function function, const Arguments<T>& arguments,
     const T x = arguments.x[i], y = arguments.y[i];
     const Wider<T> exact = Reference(function, x, y);
     for (size_t j = 0; j < results.size(); ++j) {
-      worst[j].Update({UlpError(results[j][i], exact), x, y});
+      worst[j].Update({UlpError(results[j][i], exact) / Allowance(function, x), x, y});
     }
   }
 }

@@ -11,6 +11,11 @@ namespace lanewise::math_tools {
 
 inline constexpr double kMaxUlp = 3;
 
+// Errors are divided by this before they are compared and reported.
+inline double Allowance(Function function, double x) {
+  return function == kNormalCdf && x < 0 && x > -40 ? 2 + x * x : 1;
+}
+
 // A type with at least 11 more bits than T.
 template <class T>
 using Wider = std::conditional_t<std::is_same_v<T, float>, double, long double>;

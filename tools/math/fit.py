@@ -36,6 +36,7 @@ def series(first: Decimal, ratio: Callable[[int], Decimal]) -> Decimal:
 with localcontext(prec=420):
     PI = series(Decimal(2), lambda k: Decimal(k) / (2 * k + 1))
     SQRT_PI = PI.sqrt()
+LN2 = Decimal(2).ln()
 
 
 def sin(x: Decimal) -> Decimal:
@@ -76,6 +77,11 @@ Sample = tuple[Decimal, Decimal, Decimal]
 
 def exp_sample(r: Decimal, _: Format) -> Sample:
     return r, (r.exp() - 1) / r, r * (1 if r < 0 else Decimal("0.6"))  # An ULP doubles at 1.
+
+
+def exp2_sample(f: Decimal, form: Format) -> Sample:
+    _, value, weight = exp_sample(f * LN2, form)
+    return f, value * LN2, weight / LN2
 
 
 def expm1_sample(r: Decimal, _: Format) -> Sample:
@@ -142,10 +148,10 @@ def fits(form: Format) -> list[Fit]:
         Fit("kAtanh", "atanh(s) = s + s^3 / 3 + s^5 P(s^2)", atanh_sample, 0, 0.2, pick(3, 8)),
         Fit("kTanh", "tanh(r) = r + r^3 P(r^2)", tanh_sample, 0, 0.1733, pick(2, 6)),
         Fit("kSin", "sin(r) = r + r^3 P(r^2)", sin_sample, 0, 0.8, pick(3, 6)),
-        Fit("kCos", "cos(r) = 1 + r^2 P(r^2)", cos_sample, 0, 0.8, pick(4, 7)),
+        Fit("kCos", "cos(r) = 1 + r^2 P(r^2)", cos_sample, 0, 0.8, pick(3, 7)),
         Fit("kErfSmall", "erf(x) = x + x P(x^2)", erf_small_sample, 0, 1, pick(6, 12)),
         Fit("kErfLarge", "erfc(x) = exp(P(x - 1))", erf_large_sample, 1, pick(4, 6), pick(7, 18)),
-        Fit("kErfc", erfc_formula, erfc_sample, pick(0.197, 0.081), 1.1875, pick(10, 26)),
+        Fit("kErfc", erfc_formula, erfc_sample, pick(0.197, 0.081), 1.1875, pick(11, 26)),
     ]
 
 
@@ -187,20 +193,88 @@ def errors(samples: list[Sample], coefficients: list[Decimal]) -> list[Decimal]:
     return [abs((evaluate(coefficients, x) - y) * weight) for x, y, weight in samples]
 
 
+def reweight(emphasis: list[Decimal], misses: list[Decimal]) -> list[Decimal]:
+    worst = max(misses)
+    return [share * miss / worst for share, miss in zip(emphasis, misses, strict=True)]
+
+
+def chebyshev_grid(low: float, high: float) -> list[Decimal]:
+    nodes = (cos(PI * (2 * i + 1) / (2 * GRID_POINTS)) for i in range(GRID_POINTS))
+    return [(Decimal(low + high) + node * Decimal(high - low)) / 2 for node in nodes]
+
+
 def minimax(fit: Fit, form: Format) -> tuple[list[Decimal], Decimal]:
     """Returns the rounded coefficients and their worst weighted error."""
-    low, high = Decimal(fit.low), Decimal(fit.high)
-    nodes = (cos(PI * (2 * i + 1) / (2 * GRID_POINTS)) for i in range(GRID_POINTS))
-    samples = [fit.sample((low + high + node * (high - low)) / 2, form) for node in nodes]
+    samples = [fit.sample(x, form) for x in chebyshev_grid(fit.low, fit.high)]
     emphasis = [ONE] * GRID_POINTS
     for _ in range(LAWSON_STEPS):
         misses = errors(samples, least_squares(samples, emphasis, [], fit.terms))
-        worst = max(misses)
-        emphasis = [share * miss / worst for share, miss in zip(emphasis, misses, strict=True)]
+        emphasis = reweight(emphasis, misses)
     rounded: list[Decimal] = []
     for k in range(fit.terms):
         rounded.append(form.round(least_squares(samples, emphasis, rounded, fit.terms)[k]))
     return rounded, max(errors(samples, rounded))
+
+
+def rational(samples: list[Sample], terms: int, degree: int) -> tuple[list[Decimal], list[Decimal]]:
+    """Returns a numerator of `terms` coefficients and a monic denominator of `degree`."""
+    emphasis = [ONE] * len(samples)
+    denominator = [ONE]
+    for _ in range(LAWSON_STEPS):
+        # N - y Q is linear in the unknowns, and is the true error once divided by the last Q.
+        rows = [
+            (
+                share * (weight / evaluate(denominator, x)) ** 2,
+                [x**k for k in range(terms)] + [-y * x**k for k in range(degree)] + [y * x**degree],
+            )
+            for (x, y, weight), share in zip(samples, emphasis, strict=True)
+        ]
+        size = terms + degree
+        normal = [
+            [sum((w * row[i] * row[j] for w, row in rows), Decimal(0)) for j in range(size + 1)]
+            for i in range(size)
+        ]
+        solution = solve(normal)
+        numerator, denominator = solution[:terms], [*solution[terms:], ONE]
+        misses = [
+            abs(evaluate(numerator, x) / evaluate(denominator, x) - y) * w for x, y, w in samples
+        ]
+        emphasis = reweight(emphasis, misses)
+    return numerator, denominator
+
+
+def print_normal_cdf() -> None:
+    """Prints the f32 NormalCdf's coefficients. Its error may grow with its sensitivity to a."""
+
+    def sample(a: Decimal) -> Sample:
+        return a, -erfc(a / Decimal(2).sqrt()).ln() / LN2 / a, a * LN2 / (2 + a * a)
+
+    limit = 14.2
+    numerator, exact = rational([sample(a) for a in chebyshev_grid(0, limit)], 5, 3)
+    line = [F32.round(numerator[3] - numerator[4] * exact[2]), F32.round(numerator[4])]
+    denominator = [F32.round(c) for c in exact]
+
+    def remainder(a: Decimal, _: Format) -> Sample:
+        a, value, weight = sample(a)
+        q = evaluate(denominator, a)
+        return a, (value - evaluate(line, a)) * q, weight / q
+
+    print_fit(Fit("kExp2", "2^f = 1 + f P(f)", exp2_sample, -0.5, 0.5, 5), F32)
+    formula = "erfc(a / sqrt 2) = 2^(-a (Line(a) + P(a) / Denominator(a)))"
+    print_fit(Fit("kCdf", formula, remainder, 0, limit, 3), F32)
+    print_array("kCdfLine", line, F32)
+    print_array("kCdfDenominator", denominator, F32)
+
+
+def print_fit(fit: Fit, form: Format) -> None:
+    coefficients, error = minimax(fit, form)
+    print(f"  // {fit.formula}; error {error:.1e}")
+    print_array(fit.name, coefficients, form)
+
+
+def print_array(name: str, coefficients: list[Decimal], form: Format) -> None:
+    print(f"  static constexpr {form.name} {name}[] = {{")
+    print(wrap([form.literal(c) for c in coefficients], 6) + "};")
 
 
 def wrap(literals: list[str], indent: int) -> str:
@@ -215,10 +289,9 @@ def main() -> None:
     for form in (F32, F64):
         print(f"\ntemplate <>\nstruct Coefficients<{form.name}> {{")
         for fit in fits(form):
-            coefficients, error = minimax(fit, form)
-            print(f"  // {fit.formula}; error {error:.1e}")
-            print(f"  static constexpr {form.name} {fit.name}[] = {{")
-            print(wrap([form.literal(c) for c in coefficients], 6) + "};")
+            print_fit(fit, form)
+        if form is F32:
+            print_normal_cdf()
         print("};")
     with localcontext(prec=420):
         bits = int(2 / PI * 2 ** (64 * 19))

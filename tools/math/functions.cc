@@ -28,6 +28,7 @@ HWY_INLINE V Evaluate(D d, V x, [[maybe_unused]] V y) {
   if constexpr (kFunction == kTanh) return math::Tanh(d, x);
   if constexpr (kFunction == kErf) return math::Erf(d, x);
   if constexpr (kFunction == kErfc) return math::Erfc(d, x);
+  if constexpr (kFunction == kNormalCdf) return math::NormalCdf(d, x);
   if constexpr (kFunction == kSin) return math::Sin(d, x);
   if constexpr (kFunction == kCos) return math::Cos(d, x);
   if constexpr (kFunction == kPow) return math::Pow(d, x, y);

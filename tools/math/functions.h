@@ -4,19 +4,33 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <numbers>
 #include <string>
 #include <vector>
 
 namespace lanewise::math_tools {
 
-enum Function { kExp, kExpNonPositive, kExpm1, kLog, kLog1p, kTanh, kErf, kErfc, kSin, kCos, kPow };
+enum Function {
+  kExp,
+  kExpNonPositive,
+  kExpm1,
+  kLog,
+  kLog1p,
+  kTanh,
+  kErf,
+  kErfc,
+  kNormalCdf,
+  kSin,
+  kCos,
+  kPow
+};
 
-inline constexpr std::array kFunctions = {kExp, kExpNonPositive, kExpm1, kLog, kLog1p, kTanh,
-                                          kErf, kErfc,           kSin,   kCos, kPow};
+inline constexpr std::array kFunctions = {kExp, kExpNonPositive, kExpm1,     kLog, kLog1p, kTanh,
+                                          kErf, kErfc,           kNormalCdf, kSin, kCos,   kPow};
 
 inline const char* Name(Function function) {
-  constexpr std::array kNames = {"Exp", "ExpNonPositive", "Expm1", "Log", "Log1p", "Tanh",
-                                 "Erf", "Erfc",           "Sin",   "Cos", "Pow"};
+  constexpr std::array kNames = {"Exp", "ExpNonPositive", "Expm1",     "Log", "Log1p", "Tanh",
+                                 "Erf", "Erfc",           "NormalCdf", "Sin", "Cos",   "Pow"};
   return kNames[function];
 }
 
@@ -41,6 +55,8 @@ T CallLibm(Function function, T x, T y) {
       return std::erf(x);
     case kErfc:
       return std::erfc(x);
+    case kNormalCdf:
+      return std::erfc(-x / std::numbers::sqrt2_v<T>) / 2;
     case kSin:
       return std::sin(x);
     case kCos:

@@ -112,8 +112,12 @@ bool Sweep(Function function, const Implementation<float>& implementation, uint3
     HWY_DYNAMIC_DISPATCH(Enumerate)(first, stride, x.data(), wide.data(), block);
     reference(wide.data(), wide.data(), exact.data(), block);
     implementation.loops[function](x.data(), x.data(), actual.data(), block);
-    if (HWY_DYNAMIC_DISPATCH(AllWithin)(worst.ulp, actual.data(), exact.data(), block)) continue;
-    for (size_t i = 0; i < block; ++i) worst.Update({UlpError(actual[i], exact[i]), x[i]});
+    const double known =
+        worst.ulp * std::min(Allowance(function, x[0]), Allowance(function, x.back()));
+    if (HWY_DYNAMIC_DISPATCH(AllWithin)(known, actual.data(), exact.data(), block)) continue;
+    for (size_t i = 0; i < block; ++i) {
+      worst.Update({UlpError(actual[i], exact[i]) / Allowance(function, x[i]), x[i]});
+    }
   }
   return Report(function, implementation, worst);
 }

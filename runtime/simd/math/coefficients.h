@@ -31,9 +31,9 @@ struct Coefficients<float> {
   // sin(r) = r + r^3 P(r^2); error 4.6e-9
   static constexpr float kSin[] = {
       -0x1.555544p-3f, 0x1.1106bp-7f, -0x1.99106cp-13f};
-  // cos(r) = 1 + r^2 P(r^2); error 1.6e-10
+  // cos(r) = 1 + r^2 P(r^2); error 4.5e-8
   static constexpr float kCos[] = {
-      -0x1p-1f, 0x1.555548p-5f, -0x1.6c0b08p-10f, 0x1.999a6cp-16f};
+      -0x1.ffffaap-2f, 0x1.553ccep-5f, -0x1.6404a8p-10f};
   // erf(x) = x + x P(x^2); error 4.0e-8
   static constexpr float kErfSmall[] = {
       0x1.06eba2p-3f, -0x1.812674p-2f, 0x1.ce0936p-4f, -0x1.b5a302p-6f, 0x1.4245bp-8f,
@@ -42,10 +42,20 @@ struct Coefficients<float> {
   static constexpr float kErfLarge[] = {
       -0x1.d97fcp+0f, -0x1.51c99cp+1f, -0x1.afaf62p-1f, -0x1.537458p-5f, 0x1.409348p-7f,
       -0x1.c964aap-10f, 0x1.56e77cp-13f};
-  // erfc(a) = t exp(t - a^2 - 2 kLn2Hi + P(t - 0.625)), t = 2.375 / (a + 2); error 4.6e-8
+  // erfc(a) = t exp(t - a^2 - 2 kLn2Hi + P(t - 0.625)), t = 2.375 / (a + 2); error 6.8e-9
   static constexpr float kErfc[] = {
-      -0x1.7f99ecp-5f, 0x1.1ff2b4p-3f, 0x1.ce46b8p-4f, -0x1.dc96fep-3f, -0x1.edd43cp-5f,
-      0x1.fb8286p-4f, 0x1.5a0f6cp-6f, -0x1.44d208p-4f, 0x1.e03c3ap-10f, 0x1.f116f6p-6f};
+      -0x1.7f99eap-5f, 0x1.1ff326p-3f, 0x1.ce4596p-4f, -0x1.dcb5a2p-3f, -0x1.ed5196p-5f,
+      0x1.fff45p-4f, 0x1.45a812p-6f, -0x1.63867p-4f, 0x1.776978p-7f, 0x1.86ef18p-5f, -0x1.95e0ap-6f};
+  // 2^f = 1 + f P(f); error 7.1e-8
+  static constexpr float kExp2[] = {
+      0x1.62e428p-1f, 0x1.ebf9b4p-3f, 0x1.c6b718p-5f, 0x1.3cecdap-7f, 0x1.5c0ffap-10f};
+  // erfc(a / sqrt 2) = 2^(-a (Line(a) + P(a) / Denominator(a))); error 6.4e-8
+  static constexpr float kCdf[] = {
+      0x1.8e069ap+6f, 0x1.e86b5ap+4f, 0x1.2d91eep+2f};
+  static constexpr float kCdfLine[] = {
+      0x1.b579fp-5f, 0x1.7117f8p-1f};
+  static constexpr float kCdfDenominator[] = {
+      0x1.6a99dcp+6f, 0x1.8b50dp+5f, 0x1.780be2p+3f, 0x1p+0f};
 };
 
 template <>

@@ -1,4 +1,4 @@
-// Erf and Erfc.
+// Erf, Erfc and NormalCdf.
 #if defined(LANEWISE_SIMD_MATH_ERF_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef LANEWISE_SIMD_MATH_ERF_INL_H_
 #undef LANEWISE_SIMD_MATH_ERF_INL_H_
@@ -24,8 +24,8 @@ HWY_INLINE hn::Vec<D> ErfInline(D d, hn::Vec<D> x) {
   return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(a, one), small, large), x);
 }
 
-// For a = |x| and t = 2.375 / (a + 2), erfc(a) = t exp(t - a^2 - 2 ln 2 + P(t)). That numerator
-// keeps |P| under 0.06, so P's own rounding hardly counts, and n can be chosen before P is known.
+// For a = |x| and t = 2.375 / (a + 2), erfc(a) = t exp(t - a^2 - 2 ln 2 + P(t)). Those
+// constants keep |P| under 0.06, so P's own rounding hardly counts, and n can be chosen without it.
 template <class D>
 HWY_INLINE hn::Vec<D> ErfcInline(D d, hn::Vec<D> x) {
   constexpr auto kZero = Pick<D>(10.206, 27.311);  // The exponent is kExpZero here.
@@ -40,10 +40,14 @@ HWY_INLINE hn::Vec<D> ErfcInline(D d, hn::Vec<D> x) {
   const auto r_hi = hn::Add(Residual(d, a, a, whole), t);
 
   // t was rounded twice. Its residual, times the result's sensitivity to it, joins the exponent.
+  // The small terms go into P's constant, off the longest chain.
+  const auto& c = Coefficients<D>::kErfc;
   const auto residual = Residual(d, t, a, hn::NegMulAdd(t, two, numerator));
-  const auto sensitivity = hn::MulAdd(t, Splat(d, 0.46875), Splat(d, 0.4296875));
-  const auto p = Polynomial(d, hn::Sub(t, Splat(d, 0.625)), Coefficients<D>::kErfc);
-  const auto r_lo = hn::MulAdd(residual, sensitivity, hn::NegMulAdd(n, hn::Set(d, kLn2Lo<D>), p));
+  const auto sensitivity = hn::MulAdd(t, Splat(d, 0.46), Splat(d, 0.42));
+  const auto constant =
+      hn::MulAdd(residual, sensitivity, hn::NegMulAdd(n, hn::Set(d, kLn2Lo<D>), hn::Set(d, c[0])));
+  const auto v = hn::Sub(t, Splat(d, 0.625));
+  const auto r_lo = hn::MulAdd(Polynomial<1>(d, v, c), v, constant);
 
   const auto factor = hn::Mul(t, hn::Set(d, kPrescale<D>));
   const auto unscaled = hn::MulAdd(factor, Expm1Reduced(d, hn::Add(r_hi, r_lo)), factor);
@@ -61,6 +65,33 @@ HWY_INLINE hn::Vec<D> Erf(D d, hn::Vec<D> x) {
 template <class D>
 HWY_INLINE hn::Vec<D> Erfc(D d, hn::Vec<D> x) {
   return detail::InlineIfF32<detail::ErfcInline<D>>(d, x);
+}
+
+// erfc(-x / sqrt 2) / 2, so that GELU is x NormalCdf(x). Rounding that formula's argument costs
+// about x^2 ULP for negative x however good Erfc is, and allowing the like here halves the f32
+// work. Within 3 ULP for x >= 0, and 6 + 3 x^2 ULP below.
+template <class D>
+HWY_INLINE hn::Vec<D> NormalCdf(D d, hn::Vec<D> x) {
+  using namespace detail;
+  if constexpr (kIsF32<D>) {
+    using C = Coefficients<D>;
+    constexpr float kZero = 14.315f;  // -a h is the exponent of kExpZero here.
+    const auto a = kHasScaleInstruction ? hn::Abs(x) : AtMost(d, hn::Abs(x), kZero);
+    const auto ratio = hn::Div(Horner(d, a, C::kCdf), Horner(d, a, C::kCdfDenominator));
+    const auto h =
+        hn::MulAdd(a, hn::Set(d, C::kCdfLine[1]), hn::Add(ratio, hn::Set(d, C::kCdfLine[0])));
+
+    // The tail beyond a is 2^(-a h) / 2.
+    const auto rounder = hn::Set(d, kScaleDownRounder<D>);
+    const auto k = hn::NegMulAdd(a, h, rounder);
+    const auto f = hn::NegMulSub(a, h, hn::Sub(k, rounder));
+    constexpr float kHalf = kPrescale<D> / 2;
+    const auto p = hn::MulAdd(Horner(d, f, C::kExp2, kHalf), f, hn::Set(d, kHalf));
+    const auto tail = ScaleDown(d, p, k, hn::Gt(a, hn::Set(d, kZero)));
+    return hn::IfNegativeThenElse(x, tail, hn::Sub(Splat(d, 1), tail));
+  } else {
+    return hn::Mul(math::Erfc(d, hn::Mul(x, Splat(d, -0x1.6a09e667f3bcdp-1))), Splat(d, 0.5));
+  }
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math

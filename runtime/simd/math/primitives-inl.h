@@ -69,15 +69,16 @@ HWY_INLINE hn::Vec<D> Horner(D d, hn::Vec<D> x, const T (&c)[N], T scale = 1) {
   }
 }
 
-// c[0] + c[1] x + ... A long one runs as two chains, which halves its latency.
-template <class D, class T, size_t N>
+// c[kFirst] + c[kFirst + 1] x + ... A long one runs as two chains, which halves its latency.
+template <size_t kFirst = 0, class D, class T, size_t N>
 HWY_INLINE hn::Vec<D> Polynomial(D d, hn::Vec<D> x, const T (&c)[N]) {
   if constexpr (N <= 11) {
-    return Horner(d, x, c);
+    return Horner<kFirst>(d, x, c);
   } else {
     const auto square = hn::Mul(x, x);
-    const auto tail = hn::MulAdd(Horner<2, 2>(d, square, c), x, Horner<1, 2>(d, square, c));
-    return hn::MulAdd(tail, x, hn::Set(d, c[0]));
+    const auto tail =
+        hn::MulAdd(Horner<kFirst + 2, 2>(d, square, c), x, Horner<kFirst + 1, 2>(d, square, c));
+    return hn::MulAdd(tail, x, hn::Set(d, c[kFirst]));
   }
 }
 

@@ -1,0 +1,9 @@
+cc_test(
+    name = "math_test",
+    srcs = ["math_test.cc"],
+    deps = [
+        "//tools/math:accuracy",
+        "//tools/math:functions",
+        "@googletest//:gtest_main",
+    ],
+)
