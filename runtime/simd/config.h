@@ -6,7 +6,9 @@
 #endif
 
 // The targets that earn their compile time. Each list ends with a baseline that runs anywhere.
-// A build may define its own LANEWISE_TARGETS, which must include the baseline.
+// A build may define its own LANEWISE_TARGETS, which must include the baseline. In a file whose
+// list is shorter than the runtime's, HWY_EXPORT leaves the other targets' entries null, and with
+// just one target it makes a table of one entry, which Target::index does not fit.
 #ifndef LANEWISE_TARGETS
 #if defined(__x86_64__)
 #define LANEWISE_TARGETS (HWY_AVX3_ZEN4 | HWY_AVX3 | HWY_AVX2 | HWY_SSE2)
