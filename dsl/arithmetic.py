@@ -17,7 +17,7 @@ class Value:
 
     node: Node
     # Made of scalars, so it takes the precision of what it meets. A weak value is uniform, or is a
-    # float that a mask chose among scalars: that is held in f64, and rebuilt once its type is known.
+    # float that a mask chose among scalars, which is held in f64 and rebuilt once it has a type.
     weak: bool = False
     # An integer or mask that came from 8- or 16-bit elements or masks, so f32 is its float type.
     narrow: bool = False
@@ -112,14 +112,14 @@ class Arithmetic:
     def power(self, base: Value, exponent: Value) -> Value:
         count = known_number(exponent.node) if exponent.weak else None
         if not (base.is_float or exponent.is_float or (count is not None and count < 0)):
-            if count in (1, 2, 3, 4):
-                self._check_constant_power(base, count)
-                return self._multiply_out(self.as_number(base), int(count))
-            if known := self._check_constant_power(base, count):
+            if known := self._constant_power(base, count):
                 return known
+            if count in (1, 2, 3, 4):
+                return self._multiply_out(self.as_number(base), int(count))
             return self._on_integers(Op.POW, (base, exponent))
-        # The third and fourth powers of a rounded reciprocal would be off by more than 3 ULP.
-        if count not in (-2, -1, 1, 2, 3, 4):
+        # Once per call, accuracy is free. Higher powers of a reciprocal could be off by over 3 ULP.
+        multiplied = (1, 2) if base.node.uniform else (-2, -1, 1, 2, 3, 4)
+        if count is None or count not in multiplied:
             return self.on_floats(Op.POW, base, exponent)
         dtype = float_type((base,))
         base = Value(self._floats((base,), dtype)[0], weak=dtype is None)
@@ -134,7 +134,7 @@ class Arithmetic:
         node = self.graph.cast(value.node, DType.I64 if value.weak else DType.I32)
         return Value(node, value.weak, narrow=True)
 
-    def _check_constant_power(self, base: Value, count: float | None) -> Value | None:
+    def _constant_power(self, base: Value, count: float | None) -> Value | None:
         """Evaluates a power of integer literals, which must not wrap."""
         number = known_number(base.node) if base.weak else None
         if number is None or count is None:

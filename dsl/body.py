@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from dsl.arithmetic import Value, typed
-from dsl.diagnostics import CheckError, Report, listed
+from dsl.diagnostics import CheckError, FollowOnError, Report, listed
 from dsl.dtypes import DType
 from dsl.evaluator import Evaluator
 from dsl.functions import Interface
@@ -29,8 +29,8 @@ class Body:
         self._dtypes = {
             p.name: variables[p.type] if isinstance(p.type, str) else p.type for p in parameters
         }
-        self._axes = tuple(dict.fromkeys(axis for p in parameters for axis in p.axes))
-        self._axes = tuple(sorted(self._axes, key=lambda axis: axis != LEADING))
+        axes = dict.fromkeys(axis for p in parameters for axis in p.axes)
+        self._axes = tuple(sorted(axes, key=lambda axis: axis != LEADING))
         self._graph = graph
         self._report = report
         interface = Interface(self._parameters, self._dtypes, self._axes)
@@ -45,12 +45,13 @@ class Body:
         self._declare()
         for statement in definition.body:
             self._execute(statement)
+        is_whole = self._report.count == errors  # No statement was skipped.
         stores = []
         for parameter in self._parameters.values():
             with self._evaluator.at(parameter.span):
                 if parameter.is_written:
                     stores.append(self._store(parameter))
-                elif self._report.count == errors:
+                elif is_whole:
                     self._check_input(parameter)
         if self._report.count == errors and not stores:
             self._report.error(
@@ -105,9 +106,14 @@ class Body:
             case ast.AugAssign(op=ast.Add(), value=ast.Call(func=ast.Name(id="sum")) as call):
                 arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
                 return "sum" not in self._scope.module.helpers and any(
-                    isinstance(a, ast.Constant) and a.value == "unordered" for a in arguments
+                    map(self._is_unordered, arguments)
                 )
         return False
+
+    def _is_unordered(self, argument: ast.expr) -> bool:
+        if isinstance(argument, ast.Name):
+            return self._scope.names.get(argument.id, UNKNOWN).text == "unordered"
+        return isinstance(argument, ast.Constant) and argument.value == "unordered"
 
     def _share(self, total: Parameter, statement: ast.Assign | ast.AugAssign) -> None:
         name, span = total.name, self._scope.span(statement)
@@ -135,7 +141,7 @@ class Body:
         statement = self._assigned.get(name)
         if statement is None:
             if scope.names.get(name) == UNKNOWN:  # Assigned by a statement that was refused.
-                Operand(UNKNOWN, ast.Name(name), scope).value()
+                raise FollowOnError
             raise self._never_assigned(output)
         shared = name in self._shared
         if shared and name in scope.reads:
@@ -160,17 +166,18 @@ class Body:
         if output.role is Role.INOUT:
             hint = "assign to it, or remove `InOut` if it is only read"
             return CheckError(f"`{name}` is declared `InOut` but never assigned", hint)
-        return CheckError(f"output `{name}` is never assigned", f"add `{name} = ...`")
+        return CheckError(
+            f"output `{name}` is never assigned", "assign to it, or remove the parameter"
+        )
 
     def _check_input(self, parameter: Parameter) -> None:
         """An input's name may be rebound, but if nothing reads it a store was surely meant."""
         name = parameter.name
         if name in self._assigned and name not in self._scope.reads:
-            scalar = parameter.role is Role.SCALAR
-            example = f", as in `{name}: InOut[{parameter.type}]`" if scalar else ""
+            form = f"InOut[{parameter.type}]" if parameter.role is Role.SCALAR else "InOut"
             raise CheckError(
                 f"`{name}` is an input, so this assignment has no effect",
-                f"to write to it, declare it `InOut`{example}",
+                f"to write to it, declare it `{form}`",
                 self._scope.span(self._assigned[name]),
             )
 

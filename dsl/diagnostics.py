@@ -3,7 +3,8 @@
 import difflib
 import itertools
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dsl.ir import Span
@@ -69,8 +70,8 @@ class FollowOnError(Exception):
     """An operand's mistake has been reported already, so there is nothing to add."""
 
 
-class LimitError(Exception):
-    """The file is past a limit, and checking stops."""
+class FatalError(Exception):
+    """The file cannot be parsed or is past a limit, so checking stops."""
 
     def __init__(self, span: Span, message: str, hint: str | None = None) -> None:
         super().__init__(message)
@@ -88,14 +89,25 @@ class Report:
     def error(self, span: Span, message: str, hint: str | None = None) -> None:
         self.count += 1
         if span not in self.found and len(self.found) == MAX_ERRORS:
-            raise LimitError(span, f"stopping after {MAX_ERRORS} errors")
+            raise FatalError(span, f"stopping after {MAX_ERRORS} errors")
         self.found.setdefault(span, Diagnostic(span, message, hint))
+
+    @contextmanager
+    def at(self, span: Span) -> Iterator[None]:
+        """One step of work, which an error ends. An error with no span gets this one."""
+        self.step(span)
+        try:
+            yield
+        except CheckError as error:
+            self.error(error.span or span, error.message, error.hint)
+        except FollowOnError:
+            self.count += 1
 
     def step(self, span: Span) -> None:
         """Counts one unit of the file's work."""
         self._steps += 1
         if self._steps > MAX_STEPS:
-            raise LimitError(
+            raise FatalError(
                 span,
                 f"this file has more than {MAX_STEPS:,} expressions, counting every type "
                 "combination and inlined helper",

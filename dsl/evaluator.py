@@ -2,16 +2,15 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain
 
 from dsl.arguments import match_arguments
 from dsl.arithmetic import Arithmetic, Value
 from dsl.diagnostics import (
     CheckError,
-    FollowOnError,
-    LimitError,
+    FatalError,
     Report,
     did_you_mean,
     listed,
@@ -26,6 +25,8 @@ from dsl.limits import MAX_HELPER_DEPTH
 from dsl.mistakes import RENAMED, unsupported_expression, unsupported_statement, unsupported_target
 from dsl.operators import binary, compare, logical, unary
 from dsl.scope import UNKNOWN, Helper, Meaning, Operand, Scope
+
+_CONDITION_CHARACTERS = 500  # Of a condition's text that a failed call quotes.
 
 
 class Evaluator:
@@ -44,17 +45,10 @@ class Evaluator:
         self._inlined: dict[tuple[Helper, tuple[Meaning | None, ...]], Meaning] = {}
         self._active: list[Helper] = []
 
-    @contextmanager
-    def at(self, span: Span) -> Iterator[None]:
+    def at(self, span: Span) -> AbstractContextManager[None]:
         """Gives `span` to new nodes and to errors, and ends the block at an error."""
-        self._report.step(span)
         self.arithmetic.graph.span = span
-        try:
-            yield
-        except CheckError as error:
-            self._report.error(error.span or span, error.message, error.hint)
-        except FollowOnError:
-            pass
+        return self._report.at(span)
 
     def evaluate(self, root: ast.expr, scope: Scope, into_f64: bool = False) -> Operand:
         """`into_f64` says that the value goes straight to an f64 output."""
@@ -76,9 +70,13 @@ class Evaluator:
         with self.at(scope.span(statement)):
             match statement:
                 case ast.Assign(targets=targets, value=value):
-                    operand = self.evaluate(value, scope, into_f64)
+                    meaning = UNKNOWN
+                    if not isinstance(
+                        targets[0], ast.Tuple
+                    ):  # One error is enough for `a, b = c, d`.
+                        meaning = self.evaluate(value, scope, into_f64).meaning
                     for target in targets:
-                        self._assign(target, operand.meaning, scope)
+                        self._assign(target, meaning, scope)
                 case ast.AugAssign(target=ast.Name() as target, op=op, value=value):
                     a, b = self.evaluate(target, scope), self.evaluate(value, scope, into_f64)
                     meaning = UNKNOWN
@@ -94,7 +92,7 @@ class Evaluator:
                 case ast.Expr(value=ast.Constant(value=str())) | ast.Pass():
                     pass
                 case _:
-                    forget(statement, scope)
+                    self.forget(statement, scope)
                     raise unsupported_statement(statement)
 
     def inline(
@@ -111,7 +109,7 @@ class Evaluator:
             )
         if len(self._active) == MAX_HELPER_DEPTH:
             message = f"helpers call each other more than {MAX_HELPER_DEPTH} deep"
-            raise LimitError(self.arithmetic.graph.span, message)
+            raise FatalError(self.arithmetic.graph.span, message)
         self._active.append(helper)
         scope = Scope(helper.module, dict(arguments), call=call)
         for name, default in helper.defaults.items():
@@ -121,19 +119,29 @@ class Evaluator:
         self._active.pop()
         return self._inlined[key]
 
+    def forget(self, syntax: ast.stmt | ast.expr, scope: Scope) -> None:
+        """Makes UNKNOWN what refused code would have assigned, so that no error follows from it."""
+        span = scope.span(syntax)
+        for node in ast.walk(syntax):
+            self._report.step(span)
+            match node:
+                case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), _, ast.Store()):
+                    scope.bind(name, UNKNOWN)
+
     def _run_helper(self, definition: ast.FunctionDef, scope: Scope) -> Meaning:
         for statement in definition.body:
-            if isinstance(statement, ast.Return) and statement.value:
-                if statement is not definition.body[-1]:
-                    self._report.error(scope.span(statement), "`return` must come last")
-                return self.evaluate(statement.value, scope).meaning
             if not isinstance(statement, ast.Return):
                 self.execute(statement, scope)
-        return UNKNOWN  # dsl/module.py has reported that it returns nothing.
+            elif statement.value and statement is definition.body[-1]:
+                return self.evaluate(statement.value, scope).meaning
+            else:
+                message = "a helper has one `return`, which comes last and has a value"
+                self._report.error(scope.span(statement), message)
+        return UNKNOWN  # dsl/module.py reports a helper with no `return`.
 
     def _assign(self, target: ast.expr, meaning: Meaning, scope: Scope) -> None:
         if not isinstance(target, ast.Name):
-            forget(target, scope)
+            self.forget(target, scope)
             error = unsupported_target(target, scope.module.source)
             raise CheckError(error.message, error.hint, scope.span(target))
         scope.bind(target.id, meaning)
@@ -147,10 +155,10 @@ class Evaluator:
                 "`assert` works on scalars and sizes, but this depends on an array",
                 "to state what an array holds, write `assume(...)`",
             )
-        text = scope.module.source.text(statement.test)
+        text = scope.module.source.text(statement.test)[:_CONDITION_CHARACTERS]
         match statement.msg:
             case ast.Constant(value=str(message)):
-                text += f": {message}"
+                text += f": {message[:_CONDITION_CHARACTERS]}"
             case ast.expr() as other:
                 raise CheckError("the message must be a plain string", None, scope.span(other))
         self.asserts.append(Condition(operand.mask().node, printable(text)))
@@ -161,7 +169,7 @@ class Evaluator:
         node = operand.mask().node
         if node.uniform:
             raise operand.error("`assume` works on arrays", "for scalars and sizes, write `assert`")
-        text = printable(scope.module.source.text(operand.syntax))
+        text = printable(scope.module.source.text(operand.syntax)[:_CONDITION_CHARACTERS])
         self.assumptions.append((Condition(node, text), scope.span(operand.syntax)))
 
     def _apply(
@@ -203,10 +211,10 @@ class Evaluator:
 
     def _leading_axes(self) -> Meaning:
         axes = self._interface.axes
-        if self._interface.parameters and LEADING not in axes:
+        if LEADING not in axes:
             hint = f"the axes are {listed(axes)}; several go in a tuple" if axes else None
-            raise CheckError("no array of this kernel has the leading axes `...`", hint)
-        return Meaning(axes=(LEADING,)) if self._interface.parameters else UNKNOWN
+            raise CheckError("no array here has the leading axes `...`", hint)
+        return Meaning(axes=(LEADING,))
 
     def _look_up(self, expression: ast.Name, scope: Scope) -> Meaning:
         name, module = expression.id, scope.module
@@ -250,7 +258,8 @@ class Evaluator:
         in_prelude = self._prelude.get(name) is function
         if in_prelude:  # Here, a mistake can be shown in the user's own words.
             for key, operand in arguments.items():
-                _ = operand.axes() if key == "over" else operand.value()
+                expect = operand.axes if key == "over" else operand.value
+                expect()
         return self.inline(function, meanings, scope.span(call) if in_prelude else scope.call)
 
     def _unknown_function(self, callee: ast.Name, scope: Scope) -> CheckError:
@@ -265,16 +274,6 @@ class Evaluator:
         known = chain(BUILTINS, ["assume"], self._prelude, scope.module.helpers)
         guess = None if span in self._report.found else did_you_mean(name, known)
         return CheckError(f"there is no function `{name}`", guess, span)
-
-
-def forget(syntax: ast.AST, scope: Scope) -> None:
-    """Makes UNKNOWN whatever refused code would have assigned, so that no error follows from it."""
-    for node in ast.walk(syntax):
-        match node:
-            case ast.Name(id=name, ctx=ast.Store()) | ast.Subscript(
-                ast.Name(name), ctx=ast.Store()
-            ):
-                scope.bind(name, UNKNOWN)
 
 
 def _literal(expression: ast.expr) -> float | None:

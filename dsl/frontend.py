@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from dsl.diagnostics import Diagnostic, LimitError, Report, SpecError
+from dsl.diagnostics import Diagnostic, FatalError, Report, SpecError
 from dsl.ir import Kernel, Spec
 from dsl.limits import MAX_FILE_CHARACTERS
 from dsl.module import ModuleChecker
@@ -23,7 +23,7 @@ def parse(text: str, path: str) -> Spec:
         checker = ModuleChecker(source, prelude(), report)
         checker.declare(source.parse())
         kernels.extend(checker.kernels())
-    except LimitError as error:
+    except FatalError as error:
         diagnostics.append(error.diagnostic)
     diagnostics.extend(report.found.values())
     if not kernels and not diagnostics:

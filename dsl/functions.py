@@ -29,6 +29,10 @@ class Interface:
     axes: tuple[str, ...]
 
 
+NO_KERNEL = Interface({}, {}, ())  # For a file's constants.
+UNTYPED = Interface({}, {}, (LEADING,))  # For code that is checked with its parameters UNKNOWN.
+
+
 @dataclass(frozen=True)
 class Call:
     arithmetic: Arithmetic

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from dsl.diagnostics import LimitError
+from dsl.diagnostics import FatalError
 from dsl.dtypes import DType
 from dsl.intervals import FULL, Interval, saturated
 from dsl.ir import Axes, Lookup, Node, Reduction, Span
@@ -40,7 +40,7 @@ class Graph:
             return known
         if len(self._nodes) == MAX_VALUES:
             message = f"this kernel computes more than {MAX_VALUES:,} values"
-            raise LimitError(self.span, message, "split it; every call of a helper is inlined")
+            raise FatalError(self.span, message, "split it; every call of a helper is inlined")
         if axes is None:
             axes = frozenset().union(*(arg.axes for arg in args))
         uniform = all(arg.uniform for arg in args) if args else op in _UNIFORM_LEAVES

@@ -61,7 +61,7 @@ def unsupported_statement(statement: ast.stmt) -> CheckError:
 
 def unsupported_target(target: ast.expr, source: Source) -> CheckError:
     if isinstance(target, ast.Subscript):
-        hint = f"assign the whole array: `{source.brief(target.value, 'y')} = ...`"
+        hint = f"assign the whole array, as in `{source.brief(target.value, 'y')} = 2 * x`"
         return CheckError("arrays are not indexed", hint)
     return CheckError("only a name can be assigned", "write one assignment for each name")
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from dsl.body import Body
 from dsl.diagnostics import CheckError, Report, printable
 from dsl.dtypes import DType
-from dsl.evaluator import Evaluator, forget
-from dsl.functions import Interface
+from dsl.evaluator import Evaluator
+from dsl.functions import NO_KERNEL, UNTYPED
 from dsl.graph import Graph, known_number
-from dsl.ir import Kernel, Span
+from dsl.ir import Instance, Kernel, Parameter, Span
 from dsl.mistakes import unsupported_statement
 from dsl.scope import UNKNOWN, Helper, Module, Scope
-from dsl.signature import Signature, defaults_of, plain_parameters
+from dsl.signature import Combination, Signature, defaults_of, plain_parameters
 from dsl.source import Source
 
 
@@ -23,7 +23,8 @@ class ModuleChecker:
         self._prelude = prelude
         self._report = report
         self._constants = Graph()
-        self._evaluator = Evaluator(self._constants, Interface({}, {}, ()), prelude, report)
+        self._evaluator = Evaluator(self._constants, NO_KERNEL, prelude, report)
+        self._untyped = Evaluator(Graph(self._constants), UNTYPED, prelude, report)
         self._kernels: dict[str, ast.FunctionDef] = {}
 
     def declare(self, tree: ast.Module) -> None:
@@ -37,7 +38,7 @@ class ModuleChecker:
                     self._define_constant(statement)
         # Even a helper that nothing calls gets every check that needs no types.
         for helper in self.module.helpers.values():
-            self._evaluator.inline(helper, dict.fromkeys(helper.parameters, UNKNOWN), None)
+            self._untyped.inline(helper, dict.fromkeys(helper.parameters, UNKNOWN), None)
 
     def kernels(self) -> Iterator[Kernel]:
         """Checks each kernel, and yields those that have no error."""
@@ -49,20 +50,18 @@ class ModuleChecker:
                 continue
             parameters = tuple(signature.parameters)
             instances = tuple(
-                Body(
-                    parameters,
-                    types,
-                    self.module,
-                    Graph(self._constants),
-                    self._prelude,
-                    self._report,
-                ).check(definition)
-                for types in signature.combinations
+                self._instance(definition, parameters, types) for types in signature.combinations
             )
-            outputs = sum(parameter.is_written for parameter in parameters)
-            if self._report.count == errors and all(len(i.stores) == outputs for i in instances):
+            if self._report.count == errors:
                 doc = "\n".join(map(printable, (ast.get_docstring(definition) or "").split("\n")))
                 yield Kernel(name, doc, parameters, instances, self._source.name_span(definition))
+
+    def _instance(
+        self, definition: ast.FunctionDef, parameters: tuple[Parameter, ...], types: Combination
+    ) -> Instance:
+        graph = Graph(self._constants)
+        body = Body(parameters, types, self.module, graph, self._prelude, self._report)
+        return body.check(definition)
 
     def _declare_function(self, definition: ast.FunctionDef) -> None:
         name, span = definition.name, self._source.name_span(definition)
@@ -76,7 +75,7 @@ class ModuleChecker:
             parameters = tuple(arg.arg for arg in args)
             helper = Helper(definition, self.module, parameters, defaults_of(definition))
             self.module.helpers[name] = helper
-            if not any(isinstance(n, ast.Return) and n.value for n in ast.walk(definition)):
+            if not any(isinstance(node, ast.Return) for node in ast.walk(definition)):
                 hint = "end it with `return`, or put `@kernel` above it"
                 self._report.error(span, f"helper `{name}` returns nothing", hint)
 
@@ -95,8 +94,14 @@ class ModuleChecker:
                 constants[name] = UNKNOWN
                 operand.value()
                 constants[name] = operand.meaning
+                if self._evaluator.asserts:
+                    self._evaluator.asserts.clear()
+                    raise CheckError(
+                        "a constant cannot call a helper that has an `assert`",
+                        "call it in the kernel, where each call checks it",
+                    )
             case _:
-                forget(statement, Scope(self.module, constants))
+                self._evaluator.forget(statement, Scope(self.module, constants))
                 if isinstance(statement, ast.Import | ast.ImportFrom | ast.AnnAssign):
                     raise unsupported_statement(statement)
                 raise CheckError(
@@ -122,4 +127,4 @@ class ModuleChecker:
                     case ast.keyword(arg=str(name)):
                         scope.types[name] = DType.F32
         for statement in definition.body:
-            self._evaluator.execute(statement, scope)
+            self._untyped.execute(statement, scope)

@@ -2,10 +2,9 @@
 
 import ast
 import itertools
-import math
 from collections.abc import Callable, Collection
 
-from dsl.diagnostics import CheckError, FollowOnError, Report, did_you_mean, listed
+from dsl.diagnostics import CheckError, Report, did_you_mean, listed
 from dsl.dtypes import DType
 from dsl.ir import LEADING, Parameter, Role
 from dsl.limits import MAX_COMBINATIONS, MAX_NAMED_AXES, MAX_PARAMETERS
@@ -67,35 +66,33 @@ class Signature:
         self._number = number
         self._variables: dict[str, ast.keyword] = {}
         self._named_axes: set[str] = set()
-        self.combinations: list[Combination] = []
+        self._combinations: dict[tuple[DType, ...], Combination] = {}
         self.parameters: list[Parameter] = []
         errors = report.count
         for decorator in definition.decorator_list:
-            self._attempt(decorator, self._read_decorator, decorator, definition.decorator_list[0])
+            with self._report.at(source.span(decorator)):
+                self._read_decorator(decorator, definition.decorator_list[0])
         defaults = defaults_of(definition)
         for arg in plain_parameters(definition, source, report)[:MAX_PARAMETERS]:
-            self._attempt(arg, self._read_parameter, arg, defaults.get(arg.arg))
+            with self._report.at(source.span(arg)):
+                self._read_parameter(arg, defaults.get(arg.arg))
         if (returns := definition.returns) and source.text(returns) != "None":
             hint = "add a parameter declared `Out`"
             report.error(source.span(returns), "a kernel returns nothing", hint)
         if report.count == errors:
             self._check_variables_used()
 
-    def _attempt(self, where: Located, read: Callable[..., None], *arguments: object) -> None:
-        try:
-            read(*arguments)
-        except CheckError as error:
-            self._report.error(error.span or self._source.span(where), error.message, error.hint)
-        except FollowOnError:
-            self._report.count += 1
+    @property
+    def combinations(self) -> list[Combination]:
+        return list(self._combinations.values())
 
     def _error(self, where: Located, message: str, hint: str | None = None) -> CheckError:
         return CheckError(message, hint, self._source.span(where))
 
     def _read_decorator(self, decorator: ast.expr, first: ast.expr) -> None:
         keywords = decorator.keywords if isinstance(decorator, ast.Call) else []
-        expected = list(self._variables)
-        self._variables = {k.arg: k for k in keywords if k.arg} | self._variables
+        expected = [k.arg for k in first.keywords if k.arg] if isinstance(first, ast.Call) else []
+        self._variables.update({keyword.arg: keyword for keyword in keywords if keyword.arg})
         match decorator:
             case ast.Name(id="kernel") | ast.Call(func=ast.Name(id="kernel"), args=[]):
                 pass
@@ -111,22 +108,17 @@ class Signature:
         if decorator is not first and set(choices) != set(expected):
             hint = f"the first has {listed(expected) if expected else 'none'}"
             raise CheckError("stacked decorators must have the same type variables", hint)
-        too_many = CheckError(
-            f"this kernel has more than {MAX_COMBINATIONS} type combinations",
-            "stack decorators to list only those that you need",
-        )
-        if math.prod(map(len, choices.values())) > MAX_COMBINATIONS:
-            raise too_many
         if len(choices) > MAX_PARAMETERS:
             raise CheckError(f"this kernel has more than {MAX_PARAMETERS} type variables")
-        names = expected or list(choices)
+        names = list(dict.fromkeys(expected))
         for dtypes in itertools.product(*(choices[name] for name in names)):
             self._report.step(self._source.span(decorator))
-            combination = dict(zip(names, dtypes, strict=True))
-            if combination not in self.combinations:
-                if len(self.combinations) == MAX_COMBINATIONS:
-                    raise too_many
-                self.combinations.append(combination)
+            self._combinations[dtypes] = dict(zip(names, dtypes, strict=True))
+            if len(self._combinations) > MAX_COMBINATIONS:
+                raise CheckError(
+                    f"this kernel has more than {MAX_COMBINATIONS} type combinations",
+                    "stack decorators to list only those that you need",
+                )
 
     def _read_choices(self, name: str, choices: ast.expr) -> list[DType]:
         if not isinstance(choices, ast.List | ast.Tuple) or not choices.elts:

@@ -6,7 +6,7 @@ import itertools
 import re
 import warnings
 
-from dsl.diagnostics import LimitError
+from dsl.diagnostics import FatalError
 from dsl.ir import Span
 from dsl.limits import MAX_FILE_CHARACTERS, MAX_NESTING
 
@@ -15,7 +15,6 @@ Located = ast.expr | ast.stmt | ast.arg | ast.keyword
 START = Span(1, 0, 1, 1)
 _QUOTED_CHARACTERS = 40
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # Bytes that are not UTF-8 arrive as surrogates.
-_SPLIT_HINT = "give names to some of its parts"
 
 
 class Source:
@@ -24,21 +23,22 @@ class Source:
         text = text[:MAX_FILE_CHARACTERS].removeprefix("\ufeff")
         self.lines = tuple(re.split(r"\r\n?|\n", text))
         self._byte_offsets: dict[int, list[int]] = {}
+        self._texts: dict[Located, str] = {}
 
     def parse(self) -> ast.Module:
-        """Raises LimitError if the text cannot be read as Python at all."""
+        """Raises FatalError if the text cannot be read as Python at all."""
         if self._too_long:
             message = f"this file is longer than {MAX_FILE_CHARACTERS:,} characters"
-            raise LimitError(START, message, "split it into several files")
+            raise FatalError(START, message, "split it into several files")
         for number, line in enumerate(self.lines, 1):
             if found := _NOT_TEXT.search(line):
                 span = Span(number, found.start(), number, found.end())
-                raise LimitError(span, "this is not UTF-8 text", "save the file as UTF-8")
+                raise FatalError(span, "this is not UTF-8 text", "save the file as UTF-8")
         try:
             with warnings.catch_warnings(action="ignore"):  # Such as of `\s` in a docstring.
                 tree = ast.parse("\n".join(self.lines))
         except SyntaxError as error:
-            raise LimitError(self._syntax_span(error), error.msg) from None
+            raise FatalError(self._syntax_span(error), error.msg) from None
         except (RecursionError, MemoryError):
             # Python gives no position. Only a long statement can nest so deeply.
             number, line = max(enumerate(self.lines, 1), key=lambda pair: len(pair[1]))
@@ -63,16 +63,23 @@ class Source:
 
     def text(self, node: Located) -> str:
         """A node as the spec has it, on one line."""
-        span = self.span(node)
-        lines = list(self.lines[span.line - 1 : span.end_line])
-        lines[-1] = lines[-1][: span.end_column]
-        lines[0] = lines[0][span.column :]
-        return " ".join(" ".join(lines).split())
+        if node not in self._texts:
+            span = self.span(node)
+            code = (self._code(number, span) for number in range(span.line, span.end_line + 1))
+            self._texts[node] = " ".join(" ".join(code).split())
+        return self._texts[node]
 
     def brief(self, node: Located, otherwise: str) -> str:
         """A node's text if that is short enough for a message."""
         text = self.text(node)
         return text if len(text) <= _QUOTED_CHARACTERS else otherwise
+
+    def _code(self, number: int, span: Span) -> str:
+        """The part of a line that is in `span`, without a comment or continuation."""
+        line, first = self.lines[number - 1], span.column if number == span.line else 0
+        if number == span.end_line:
+            return line[first : span.end_column]
+        return line[first:].partition("#")[0].removesuffix("\\")
 
     def _column(self, number: int, byte_offset: int) -> int:
         line = self.lines[number - 1]
@@ -99,5 +106,7 @@ class Source:
             stack.extend((child, statement, depth + 1) for child in ast.iter_child_nodes(node))
 
 
-def _too_deep(span: Span) -> LimitError:
-    return LimitError(span, f"this nests more than {MAX_NESTING:,} levels deep", _SPLIT_HINT)
+def _too_deep(span: Span) -> FatalError:
+    return FatalError(
+        span, f"this nests more than {MAX_NESTING:,} levels deep", "name some of its parts"
+    )
