@@ -53,7 +53,8 @@ class ModuleChecker:
                 self._instance(definition, parameters, types) for types in signature.combinations
             )
             if self._report.count == errors:
-                doc = "\n".join(map(printable, (ast.get_docstring(definition) or "").split("\n")))
+                lines = (ast.get_docstring(definition) or "").split("\n")
+                doc = "\n".join(printable(line).rstrip() for line in lines).strip()
                 yield Kernel(name, doc, parameters, instances, self._source.name_span(definition))
 
     def _instance(

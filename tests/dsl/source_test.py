@@ -26,6 +26,7 @@ VARIANTS = {
     "non_ascii": CLEAN.replace("comment", "größe 重み \u2028 \x0c \x85 🙂"),
     "coding_line": "# -*- coding: latin-1 -*-\n" + CLEAN,
     "no_last_newline": CLEAN.rstrip(),
+    "trailing_spaces": CLEAN.replace("\n", "  \n"),
 }
 
 
