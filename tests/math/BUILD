@@ -1,5 +1,6 @@
 cc_test(
     name = "math_test",
+    size = "small",
     srcs = ["math_test.cc"],
     deps = [
         "//tools/math:accuracy",

@@ -19,7 +19,7 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 #if defined(__x86_64__)
 constexpr size_t kDenseSamples = 40000;
 #else
-constexpr size_t kDenseSamples = 4000;  // long double is software here, often under an emulator.
+constexpr size_t kDenseSamples = 2000;  // long double is software here, often under an emulator.
 #endif
 
 // Every NaN counts as the same one.

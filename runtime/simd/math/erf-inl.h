@@ -17,7 +17,7 @@ namespace detail {
 template <class D>
 HWY_INLINE hn::Vec<D> ErfInline(D d, hn::Vec<D> x) {
   const auto one = Splat(d, 1);
-  const auto a = AtMost(d, hn::Abs(x), Pick<D>(4, 6));
+  const auto a = AtMost(d, Magnitude(d, x), Pick<D>(4, 6));
   const auto small = hn::MulAdd(a, Polynomial(d, hn::Mul(a, a), Coefficients<D>::kErfSmall), a);
   const auto log_erfc = Polynomial(d, hn::Sub(a, one), Coefficients<D>::kErfLarge);
   const auto large = hn::Sub(one, math::ExpNonPositive(d, log_erfc));
@@ -30,7 +30,7 @@ template <class D>
 HWY_INLINE hn::Vec<D> ErfcInline(D d, hn::Vec<D> x) {
   constexpr auto kZero = Pick<D>(10.206, 27.311);  // The exponent is kExpZero here.
   const auto two = Splat(d, 2), numerator = Splat(d, 2.375);
-  const auto a = kHasScaleInstruction ? hn::Abs(x) : AtMost(d, hn::Abs(x), kZero);
+  const auto a = kHasScaleInstruction ? Magnitude(d, x) : AtMost(d, Magnitude(d, x), kZero);
   const auto t = hn::Div(numerator, hn::Add(a, two));
 
   const auto k =
@@ -76,7 +76,7 @@ HWY_INLINE hn::Vec<D> NormalCdf(D d, hn::Vec<D> x) {
   if constexpr (kIsF32<D>) {
     using C = Coefficients<D>;
     constexpr float kZero = 14.315f;  // -a h is the exponent of kExpZero here.
-    const auto a = kHasScaleInstruction ? hn::Abs(x) : AtMost(d, hn::Abs(x), kZero);
+    const auto a = kHasScaleInstruction ? Magnitude(d, x) : AtMost(d, Magnitude(d, x), kZero);
     const auto ratio = hn::Div(Horner(d, a, C::kCdf), Horner(d, a, C::kCdfDenominator));
     const auto h =
         hn::MulAdd(a, hn::Set(d, C::kCdfLine[1]), hn::Add(ratio, hn::Set(d, C::kCdfLine[0])));

@@ -41,13 +41,25 @@ inline constexpr auto kScaleDownRounder = kRounder<D> + kExponentBias<D> + kHead
 template <class D>
 inline constexpr hn::TFromD<D> kPrescale = kHasScaleInstruction ? 1 : 1 / kTwoToHeadroom<D>;
 
+// p * 2^n, or zero where `vanishes`. g++ would compute those lanes too, unless given the intrinsic.
+template <class D>
+HWY_INLINE hn::Vec<D> ScaleUnless(D, hn::Mask<D> vanishes, hn::Vec<D> p, hn::Vec<D> n) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  [[maybe_unused]] const auto rest = hn::Not(vanishes).raw;
+  if constexpr (sizeof(p) == 64 && kIsF32<D>) return {_mm512_maskz_scalef_ps(rest, p.raw, n.raw)};
+  if constexpr (sizeof(p) == 64 && !kIsF32<D>) return {_mm512_maskz_scalef_pd(rest, p.raw, n.raw)};
+  if constexpr (sizeof(p) == 32 && kIsF32<D>) return {_mm256_maskz_scalef_ps(rest, p.raw, n.raw)};
+#endif
+  return hn::IfThenZeroElse(vanishes, hn::MulByFloorPow2(p, n));
+}
+
 // p / kPrescale * 2^n, where k = n + kScaleDownRounder and n <= 0. `vanishes` marks the lanes that
 // only targets without the instruction have clamped.
 template <class D>
 HWY_INLINE hn::Vec<D> ScaleDown(D d, hn::Vec<D> p, hn::Vec<D> k, hn::Mask<D> vanishes) {
   if constexpr (kHasScaleInstruction) {
     const auto n = hn::Sub(k, hn::Set(d, kScaleDownRounder<D>));
-    return hn::IfThenZeroElse(vanishes, hn::MulByFloorPow2(p, n));
+    return ScaleUnless(d, vanishes, p, n);
   } else {
     return hn::Mul(p, PowerOfTwo(d, k));
   }
@@ -64,7 +76,7 @@ template <class D>
 HWY_INLINE hn::Vec<D> Scale(D d, hn::Vec<D> p, hn::Vec<D> k, hn::Vec<D> x) {
   if constexpr (kHasScaleInstruction) {
     const auto n = hn::Sub(k, hn::Set(d, kScaleRounder<D>));
-    return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, kExpZero<D>)), hn::MulByFloorPow2(p, n));
+    return ScaleUnless(d, hn::Lt(x, hn::Set(d, kExpZero<D>)), p, n);
   } else {
     const hn::RebindToUnsigned<D> du;
     const auto first =
@@ -121,7 +133,7 @@ HWY_INLINE hn::Vec<D> Expm1(D d, hn::Vec<D> x) {
   const auto q = Expm1Reduced(d, ReduceByLn2(d, clamped, hn::Sub(k, rounder)));
   const auto half_scale = PowerOfTwo(d, k);
   const auto half = hn::MulAdd(half_scale, q, hn::Sub(half_scale, Splat(d, 0.5)));
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(d, 0x1p-60)), x, hn::Add(half, half));
+  return hn::IfThenElse(hn::Lt(Magnitude(d, x), Splat(d, 0x1p-60)), x, hn::Add(half, half));
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math

@@ -55,7 +55,7 @@ HWY_INLINE hn::Vec<D> PowOfMagnitude(D d, hn::Vec<D> a, hn::Vec<D> y) {
   hn::Vec<D> log_lo;
   const auto log_hi = LogInTwoParts(d, a, log_lo);
   const auto product = hn::Mul(y, log_hi);
-  const auto lo = hn::IfThenElseZero(hn::Lt(hn::Abs(product), hn::Set(d, -kExpZero<D>)),
+  const auto lo = hn::IfThenElseZero(hn::Lt(Magnitude(d, product), hn::Set(d, -kExpZero<D>)),
                                      hn::MulAdd(y, log_lo, ProductError(d, y, log_hi, product)));
   const auto hi = ClampExpArgument(d, product);
   const auto rounder = hn::Set(d, kScaleRounder<D>);
@@ -74,7 +74,7 @@ HWY_NOINLINE hn::Vec<D> Pow(D d, hn::Vec<D> x, hn::Vec<D> y) {
   const auto zero = hn::Zero(d), one = Splat(d, 1);
   // Every larger exponent, infinity included, acts like this even integer.
   y = AtMost(d, AtLeast(d, y, -0x1p64), 0x1p64);
-  auto result = PowOfMagnitude(d, hn::Abs(x), y);
+  auto result = PowOfMagnitude(d, Magnitude(d, x), y);
 
   const auto half = hn::Mul(y, Splat(d, 0.5));
   const auto integer = hn::Eq(hn::Trunc(y), y);

@@ -82,13 +82,29 @@ HWY_INLINE hn::Vec<D> Polynomial(D d, hn::Vec<D> x, const T (&c)[N]) {
   }
 }
 
-// Clamps that keep NaN. x86 returns the second operand for NaN; other targets drop it.
+// hn::Abs is an out-of-line call on SVE.
+template <class D>
+HWY_INLINE hn::Vec<D> Magnitude([[maybe_unused]] D d, hn::Vec<D> x) {
+#if HWY_TARGET_IS_SVE
+  return hn::AndNot(hn::SignBit(d), x);
+#else
+  return hn::Abs(x);
+#endif
+}
+
+// Clamps that keep NaN. For NaN, hn::Min and Max return the second operand on x86, and elsewhere
+// the other one.
 template <class D>
 HWY_INLINE hn::Vec<D> AtMost(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
   const auto bound = hn::Set(d, limit);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   return hn::Min(bound, x);
+#elif HWY_TARGET_IS_SVE
+  return svmin_x(svptrue_b8(), x, bound);
 #else
+#if HWY_TARGET_IS_NEON
+  if constexpr (kIsF32<D> && sizeof(x) == 16) return hn::Vec<D>(vminq_f32(x.raw, bound.raw));
+#endif
   return hn::IfThenElse(hn::Gt(x, bound), bound, x);
 #endif
 }
@@ -98,7 +114,12 @@ HWY_INLINE hn::Vec<D> AtLeast(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
   const auto bound = hn::Set(d, limit);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   return hn::Max(bound, x);
+#elif HWY_TARGET_IS_SVE
+  return svmax_x(svptrue_b8(), x, bound);
 #else
+#if HWY_TARGET_IS_NEON
+  if constexpr (kIsF32<D> && sizeof(x) == 16) return hn::Vec<D>(vmaxq_f32(x.raw, bound.raw));
+#endif
   return hn::IfThenElse(hn::Lt(x, bound), bound, x);
 #endif
 }

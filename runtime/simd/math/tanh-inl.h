@@ -16,7 +16,7 @@ namespace lanewise::HWY_NAMESPACE::math {
 template <class D>
 HWY_INLINE hn::Vec<D> Tanh(D d, hn::Vec<D> x) {
   using namespace detail;
-  const auto a = AtMost(d, hn::Abs(x), 20);
+  const auto a = AtMost(d, Magnitude(d, x), 20);
   const auto rounder = hn::Set(d, kRounder<D> + kExponentBias<D>);
   const auto k = hn::MulAdd(a, Splat(d, 2 * kLog2E), rounder);
   // One part of ln 2 is enough: tanh flattens faster than the error grows.
