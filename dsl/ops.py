@@ -46,7 +46,10 @@ class Op(Enum):
     DIV = "div", Kind.ELEMENTWISE, 6
     SQRT = "sqrt", Kind.ELEMENTWISE, 8
     FMA = "fma", Kind.ELEMENTWISE, 1  # Rounds once on every target.
-    MUL_ADD = "mul_add", Kind.ELEMENTWISE, 1  # Made by dsl/fusion.py. Fused where there is FMA.
+    # Made by dsl/fusion.py, and fused where there is FMA: a * b + c, a * b - c and c - a * b.
+    MUL_ADD = "mul_add", Kind.ELEMENTWISE, 1
+    MUL_SUB = "mul_sub", Kind.ELEMENTWISE, 1
+    NEG_MUL_ADD = "neg_mul_add", Kind.ELEMENTWISE, 1
     COPY_SIGN = "copy_sign", Kind.ELEMENTWISE, 1
     FLOOR = "floor", Kind.ELEMENTWISE, 1
     CEIL = "ceil", Kind.ELEMENTWISE, 1
@@ -85,7 +88,7 @@ class Op(Enum):
     IS_FINITE = "is_finite", Kind.PREDICATE, 2
 
     # attr: a Reduction. On floats and integers. An integer sum, argmax and argmin give i64; the
-    # others give their operand's type.
+    # others give their operand's type. dsl/fusion.py makes sums of the product of two operands.
     SUM = "sum", Kind.REDUCER, 1
     MAX = "max", Kind.REDUCER, 2
     MIN = "min", Kind.REDUCER, 2
