@@ -61,3 +61,34 @@ cc_library(
     hdrs = ["scratch.h"],
     deps = [":base"],
 )
+
+# What generated code and callers agree on with the driver. Headers alone.
+cc_library(
+    name = "interface",
+    hdrs = [
+        "array.h",
+        "call.h",
+        "kernel.h",
+        "options.h",
+        "program.h",
+        "registry.h",
+        "scalar.h",
+        "view.h",
+    ],
+    deps = [":base"],
+)
+
+# Views, calls, the registry, targets and threads.
+cc_library(
+    name = "runtime",
+    srcs = [
+        "call.cc",
+        "registry.cc",
+    ],
+    deps = [
+        ":executor",
+        ":interface",
+        ":target",
+        "//runtime/driver",
+    ],
+)

@@ -19,6 +19,10 @@ namespace lanewise {
 // fails has written nothing.
 Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Options& options = {});
 
+// The same, for a caller that knows the instance. Every array must be there, with its type.
+Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argument> arguments,
+            const Options& options = {});
+
 // Finds the instance that has the element types of `arguments`. Where `Out` arguments are omitted
 // and the others leave their type open, `out_dtype` decides.
 Status FindInstance(const Kernel& kernel, std::span<const Argument> arguments,

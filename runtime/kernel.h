@@ -22,8 +22,9 @@ enum class Role : uint8_t { kIn, kOut, kInOut, kScalar };
 struct Parameter {
   std::string_view name;
   Role role;
-  std::span<const Axis> axes;
-  Argument fallback;  // A scalar's default, or Omitted.
+  std::span<const Axis> axes = {};
+  Argument fallback = {};          // A scalar's default, or Omitted.
+  bool read_out_of_order = false;  // A lookup's table or a matmul's factor: no output may alias it.
 
   bool is_array() const { return role != Role::kScalar; }
   bool is_written() const { return role == Role::kOut || role == Role::kInOut; }

@@ -48,8 +48,8 @@ class Scalars {
       if (value >= V{0x1p63}) return std::numeric_limits<T>::max();
       return Narrow<T>(static_cast<int64_t>(std::nearbyint(std::max(value, V{-0x1p63}))));
     } else {
-      return static_cast<T>(std::clamp<int64_t>(value, std::numeric_limits<T>::min(),
-                                                std::numeric_limits<T>::max()));
+      return static_cast<T>(
+          std::clamp<int64_t>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
     }
   }
 

@@ -41,7 +41,7 @@ template <class... Parts>
 
 }  // namespace lanewise
 
-#define LANEWISE_RETURN_IF_ERROR(expression)                                  \
-  do {                                                                        \
+#define LANEWISE_RETURN_IF_ERROR(expression)                                   \
+  do {                                                                         \
     if (::lanewise::Status status = (expression); !status.ok()) return status; \
   } while (false)

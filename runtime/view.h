@@ -60,8 +60,12 @@ class View {
   // For a call by name. The result points into this view.
   Array array() const {
     using Element = std::remove_const_t<T>;
-    return {const_cast<Element*>(data_), DTypeOf(Element{}), !std::is_const_v<T>, rank_,
-            shape_.data(),               strides_.data()};
+    return {const_cast<Element*>(data_),
+            DTypeOf(Element{}),
+            !std::is_const_v<T>,
+            rank_,
+            shape_.data(),
+            strides_.data()};
   }
 
  private:
@@ -86,6 +90,14 @@ View(Range&&) -> View<std::remove_reference_t<std::ranges::range_reference_t<Ran
 template <class T>
 View<T> Single(T& value) {
   return {&value, Extents()};
+}
+
+// The same, for a call by name.
+template <class T>
+Array SingleArray(T& value) {
+  using Element = std::remove_const_t<T>;
+  return {
+      const_cast<Element*>(&value), DTypeOf(Element{}), !std::is_const_v<T>, 0, nullptr, nullptr};
 }
 
 }  // namespace lanewise

@@ -7,3 +7,14 @@ cc_library(
 )
 
 exports_files(["config.h"])
+
+# The skeletons and operations that generated code is written in.
+cc_library(
+    name = "simd",
+    textual_hdrs = glob(["*-inl.h"]),
+    deps = [
+        ":config",
+        "//runtime:interface",
+        "//runtime/simd/math",
+    ],
+)

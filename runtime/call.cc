@@ -1,0 +1,100 @@
+#include "runtime/call.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "runtime/driver/binding.h"
+#include "runtime/driver/context.h"
+#include "runtime/driver/lookup.h"
+#include "runtime/driver/messages.h"
+#include "runtime/driver/overlap.h"
+#include "runtime/driver/run.h"
+#include "runtime/driver/variant.h"
+#include "runtime/executor.h"
+#include "runtime/program.h"
+#include "runtime/target.h"
+
+namespace lanewise {
+namespace {
+
+using enum StatusCode;
+
+Status FindCode(const Kernel& kernel, const Program& program, const Target& target,
+                const StepCode*& steps) {
+  const auto code = std::ranges::find(program.code, target.bit, &Code::target);
+  if (code == program.code.end()) {
+    return Error(kNotFound, kernel.name, ": was not compiled for target ", target.name);
+  }
+  steps = code->steps;
+  return {};
+}
+
+}  // namespace
+
+Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Options& options) {
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    if (kernel.parameters[i].role == Role::kOut &&
+        (i >= arguments.size() || std::holds_alternative<Omitted>(arguments[i]))) {
+      return ArgumentError(kInvalidType, kernel, i, "is missing");
+    }
+  }
+  const Instance* instance = nullptr;
+  LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, arguments, std::nullopt, instance));
+  return Call(kernel, *instance, arguments, options);
+}
+
+Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argument> arguments,
+            const Options& options) {
+  const Program& program = *instance.program;
+  const Target* target = nullptr;
+  const StepCode* code = nullptr;
+  Variant variant;
+  LANEWISE_RETURN_IF_ERROR(FindTarget(options.target, target));
+  LANEWISE_RETURN_IF_ERROR(FindCode(kernel, program, *target, code));
+  LANEWISE_RETURN_IF_ERROR(FindVariant(kernel, options.variant, variant));
+  LANEWISE_RETURN_IF_ERROR(CheckThreadsVariable());
+
+  Binding binding;
+  std::array<Uniform, kMaxParameters> scalars;
+  std::array<Uniform, kMaxUniforms> uniforms;
+  LANEWISE_RETURN_IF_ERROR(binding.Bind(kernel, arguments));
+  LANEWISE_RETURN_IF_ERROR(BindScalars(kernel, instance, arguments, scalars.data()));
+  const std::string_view failed =
+      program.prepare(scalars.data(), binding.axis_sizes(), uniforms.data());
+  if (!failed.empty()) return Error(kInvalidValue, kernel.name, ": assertion failed: ", failed);
+  LANEWISE_RETURN_IF_ERROR(CheckOverlap(kernel, binding));
+  for (const Lookup& lookup : kernel.lookups) {
+    LANEWISE_RETURN_IF_ERROR(CheckPositions(kernel, binding, lookup));
+  }
+
+  const bool writes = std::ranges::any_of(kernel.parameters, [&](const Parameter& parameter) {
+    return parameter.is_written() && !binding.IsEmpty(parameter.axes);
+  });
+  if (!writes) return {};
+  return RunProgram({kernel, binding, uniforms.data(), code, *target, variant, options.executor},
+                    program, binding);
+}
+
+Status InferShape(const Kernel& kernel, std::span<const Argument> arguments, size_t parameter,
+                  Shape& shape) {
+  Binding binding;
+  LANEWISE_RETURN_IF_ERROR(binding.Bind(kernel, arguments));
+  const std::span<const Axis> axes = kernel.parameters[parameter].axes;
+  for (const Axis axis : axes) {
+    if (binding.IsKnown(axis)) continue;
+    return ArgumentError(kInvalidType, kernel, parameter,
+                         "must be passed: no other argument has axis '", kernel.axes[axis], "'");
+  }
+  shape.rank = 0;
+  int64_t count = 1;
+  bool fits = true;
+  binding.ForEachDimension(axes, [&](int dimension, int position) {
+    fits =
+        fits && position < kMaxRank && Scale(count, std::max<int64_t>(binding.size(dimension), 1));
+    if (fits) shape.sizes[shape.rank++] = binding.size(dimension);
+  });
+  if (fits) return {};
+  return ArgumentError(kInvalidValue, kernel, parameter, "would have too many axes or elements");
+}
+
+}  // namespace lanewise

@@ -1,0 +1,33 @@
+// Strided two-dimensional copies, vectorised for the layouts that are common.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/target.h"
+
+namespace lanewise {
+
+template <class Byte>
+struct Matrix {
+  Byte* data;
+  int64_t row_stride;  // Both in bytes.
+  int64_t column_stride;
+};
+
+struct CopyJob {
+  int64_t element_bytes;  // 1, 2, 4 or 8.
+  int64_t rows;
+  int64_t columns;
+  Matrix<const std::byte> from;
+  Matrix<std::byte> to;
+};
+
+// Touches no byte but the elements'. Nothing need be aligned.
+void Copy(const Target& target, const CopyJob& job);
+
+// Writes `count` i64s, `stride` bytes apart: `first`, `first + step`, ...
+void FillIndices(const Target& target, std::byte* to, int64_t stride, int64_t count, int64_t first,
+                 int64_t step);
+
+}  // namespace lanewise

@@ -1,0 +1,74 @@
+#include "runtime/driver/exact_sum.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace lanewise {
+namespace {
+
+constexpr int64_t kDigitMask = 0xFFFFFFFF;
+constexpr int kLeastExponent = -1074;
+
+}  // namespace
+
+void ExactSum::Add(double value) {
+  if (!std::isfinite(value)) {
+    non_finite_ += value;
+    return;
+  }
+  const auto bits = std::bit_cast<int64_t>(value);
+  const int64_t exponent = (bits >> 52) & 0x7FF;
+  const int64_t magnitude = (bits & ((int64_t{1} << 52) - 1)) | (exponent > 0 ? 1LL << 52 : 0);
+  const int64_t position = std::max<int64_t>(exponent - 1, 0);
+  const __int128 shifted = __int128{bits < 0 ? -magnitude : magnitude} << (position % kDigitBits);
+  int64_t* digits = &digits_[position / kDigitBits];
+  digits[0] += static_cast<int64_t>(shifted) & kDigitMask;
+  digits[1] += static_cast<int64_t>(shifted >> kDigitBits) & kDigitMask;
+  digits[2] += static_cast<int64_t>(shifted >> (2 * kDigitBits));
+}
+
+void ExactSum::Merge(const ExactSum& other) {
+  for (int i = 0; i < kDigits; ++i) digits_[i] += other.digits_[i];
+  non_finite_ += other.non_finite_;
+  Carry();
+}
+
+void ExactSum::Carry() {
+  int64_t carry = 0;
+  for (int i = 0; i + 1 < kDigits; ++i) {
+    carry += digits_[i];
+    digits_[i] = carry & kDigitMask;
+    carry >>= kDigitBits;
+  }
+  digits_.back() += carry;
+}
+
+template <class T>
+T ExactSum::Round() const {
+  if (non_finite_ != 0) return static_cast<T>(non_finite_);
+  ExactSum sum = *this;
+  sum.Carry();
+  const bool negative = sum.digits_.back() < 0;
+  if (negative) {
+    for (int64_t& digit : sum.digits_) digit = -digit;
+    sum.Carry();
+  }
+  int top = kDigits - 1;
+  while (top > 2 && sum.digits_[top] == 0) --top;
+
+  // The three leading digits and a sticky bit for the rest round as the whole number would. Where
+  // the result is subnormal they are the whole number, so scaling them rounds nothing again.
+  unsigned __int128 leading = 0;
+  for (int i = top; i > top - 3; --i) leading = leading << kDigitBits | sum.digits_[i];
+  const bool sticky = std::any_of(sum.digits_.begin(), sum.digits_.begin() + top - 2,
+                                  [](int64_t digit) { return digit != 0; });
+  const T magnitude = std::ldexp(static_cast<T>(leading | (sticky ? 1 : 0)),
+                                 (top - 2) * kDigitBits + kLeastExponent);
+  return negative ? -magnitude : magnitude;
+}
+
+template float ExactSum::Round() const;
+template double ExactSum::Round() const;
+
+}  // namespace lanewise

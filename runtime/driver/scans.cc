@@ -1,0 +1,202 @@
+#include "runtime/driver/scans.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/simd/config.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/driver/scans.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class V>
+HWY_INLINE auto IsExtreme(V values, V extreme) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::Or(hn::Eq(values, extreme), hn::IsNaN(values));
+  } else {
+    return hn::Eq(values, extreme);
+  }
+}
+
+template <class T>
+int64_t FindAlong(const T* values, int64_t count, T extreme) {
+  const hn::ScalableTag<T> d;
+  const int64_t lanes = hn::Lanes(d);
+  int64_t i = 0;
+  for (; i + lanes < count; i += lanes) {
+    const auto found = IsExtreme(hn::LoadU(d, values + i), hn::Set(d, extreme));
+    if (!hn::AllFalse(d, found)) return i + hn::FindKnownFirstTrue(d, found);
+  }
+  const auto found = IsExtreme(hn::LoadN(d, values + i, count - i), hn::Set(d, extreme));
+  return i + std::max<int64_t>(hn::FindFirstTrue(d, found), 0);
+}
+
+template <class T>
+void FindExtremesOf(const Fold& fold, const Tile& tile, bool across, int64_t first) {
+  const Operand source = tile.slots[fold.source];
+  const auto line = [&](int64_t i) {
+    return reinterpret_cast<const T*>(source.data + i * source.stride);
+  };
+  const T* extremes = reinterpret_cast<const T*>(tile.slots[fold.partial].data);
+  auto* positions = reinterpret_cast<int64_t*>(tile.slots[fold.result].data);
+  if (!across) {
+    for (int64_t row = 0; row < tile.lines; ++row) {
+      positions[row] = first + FindAlong(line(row), tile.width, extremes[row]);
+    }
+    return;
+  }
+  const hn::ScalableTag<int64_t> wide;
+  const hn::Rebind<T, decltype(wide)> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  for (int64_t row = 0; row < tile.width; row += hn::Lanes(d)) {
+    const size_t count = tile.width - row;
+    const auto extreme = hn::LoadN(d, extremes + row, count);
+    auto found = hn::Zero(di);
+    for (int i = static_cast<int>(tile.lines) - 1; i >= 0; --i) {
+      const auto here = IsExtreme(hn::LoadN(d, line(i) + row, count), extreme);
+      found = hn::IfThenElse(hn::RebindMask(di, here), hn::Set(di, i), found);
+    }
+    if constexpr (sizeof(T) == 8) {
+      hn::StoreN(hn::Add(found, hn::Set(wide, first)), wide, positions + row, count);
+    } else {
+      hn::StoreN(hn::Add(hn::PromoteTo(wide, found), hn::Set(wide, first)), wide, positions + row,
+                 count);
+    }
+  }
+}
+
+void FindExtremesForTarget(DType dtype, const Fold& fold, const Tile& tile, bool across,
+                           int64_t first) {
+  if (dtype == DType::kF32) return FindExtremesOf<float>(fold, tile, across, first);
+  if (dtype == DType::kF64) return FindExtremesOf<double>(fold, tile, across, first);
+  if (dtype == DType::kI32) return FindExtremesOf<int32_t>(fold, tile, across, first);
+  return FindExtremesOf<int64_t>(fold, tile, across, first);
+}
+
+// An exact sum goes in blocks of 2^10 values. A double can add that many without rounding if their
+// bits span at most 43 places. Where they span more, each level splits off the top 41 places, by
+// adding the values to a large bias and seeing what is left (Rump, Ogita and Oishi's extraction).
+constexpr int kBlockBits = 10;
+constexpr int kPlainPlaces = 53 - kBlockBits;
+constexpr int kLevelPlaces = 51 - kBlockBits;
+
+// All set bits of a block's values have weights in [2^bottom, 2^top).
+struct Places {
+  int bottom;
+  int top;
+};
+
+template <class T>
+Places PlacesOf(const T* values, int64_t count) {
+  using Bits = hwy::MakeSigned<T>;
+  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max();
+  const hn::ScalableTag<Bits> d;
+  const auto magnitude = hn::Set(d, kMagnitude);
+  auto largest = hn::Zero(d);
+  auto below_smallest = magnitude;  // One less than the smallest nonzero magnitude.
+  for (int64_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto bits = hn::And(hn::LoadU(d, reinterpret_cast<const Bits*>(values + i)), magnitude);
+    largest = hn::Max(largest, bits);
+    below_smallest = hn::Min(below_smallest, hn::And(hn::Sub(bits, hn::Set(d, 1)), magnitude));
+  }
+  constexpr int kFraction = std::numeric_limits<T>::digits - 1;
+  constexpr int kBias = std::numeric_limits<T>::max_exponent - 1;
+  const int high = static_cast<int>(hn::ReduceMax(d, largest) >> kFraction);
+  const int low = static_cast<int>(hn::ReduceMin(d, below_smallest) >> kFraction);
+  const bool finite = high <= 2 * kBias;
+  return {std::max(low, 1) - kBias - kFraction, finite ? std::max(high, 1) - kBias + 1 : 2048};
+}
+
+template <int kLevels, class T, class... Totals>
+HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& sum,
+                            Totals&... totals) {
+  const hn::ScalableTag<double> d;
+  if constexpr (sizeof...(Totals) < kLevels) {
+    const auto bias = hn::Set(d, std::ldexp(1.5, top + kBlockBits + 1));
+    auto total = bias;
+    AddInLevels<kLevels>(values, count, top - kLevelPlaces, sum, totals..., total);
+    sum.Add(hn::ReduceSum(d, hn::Sub(total, bias)));
+  } else {
+    auto plain = hn::Zero(d);
+    for (int64_t i = 0; i < count; i += hn::Lanes(d)) {
+      __builtin_prefetch(values + i + (1 << kBlockBits));
+      hn::Vec<decltype(d)> rest;
+      if constexpr (sizeof(T) == 8) {
+        rest = hn::LoadU(d, values + i);
+      } else {
+        rest = hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), values + i));
+      }
+      [[maybe_unused]] const auto extract = [&](auto& total) HWY_ATTR {
+        const auto next = hn::Add(total, rest);
+        rest = hn::Sub(rest, hn::Sub(next, total));
+        total = next;
+      };
+      (extract(totals), ...);
+      plain = hn::Add(plain, rest);
+    }
+    sum.Add(hn::ReduceSum(d, plain));
+  }
+}
+
+// `count` is a whole number of vectors. False if the values are too far apart, or too large.
+template <class T>
+bool AddBlock(const T* values, int64_t count, ExactSum& sum) {
+  const auto [bottom, top] = PlacesOf(values, count);
+  if (top + kBlockBits + 2 >= std::numeric_limits<double>::max_exponent) return false;
+  const int levels = (std::max(top - bottom - kPlainPlaces, 0) + kLevelPlaces - 1) / kLevelPlaces;
+  if (levels == 0) AddInLevels<0>(values, count, top, sum);
+  if (levels == 1) AddInLevels<1>(values, count, top, sum);
+  if (levels == 2) AddInLevels<2>(values, count, top, sum);
+  if (levels > 2 && levels <= 6) AddInLevels<6>(values, count, top, sum);
+  return levels <= 6;
+}
+
+template <class T>
+void AddAll(const T* values, int64_t count, ExactSum& sum) {
+  const int64_t lanes = hn::Lanes(hn::ScalableTag<T>());
+  while (count > 0) {
+    const int64_t whole = std::min<int64_t>(count, 1 << kBlockBits) & -lanes;
+    const int64_t taken = whole > 0 ? whole : count;
+    if (whole == 0 || !AddBlock(values, whole, sum)) {
+      for (int64_t i = 0; i < taken; ++i) sum.Add(values[i]);
+    }
+    values += taken;
+    count -= taken;
+  }
+}
+
+void AddExactlyForTarget(DType dtype, const void* values, int64_t count, ExactSum& sum) {
+  if (dtype == DType::kF32) return AddAll(static_cast<const float*>(values), count, sum);
+  return AddAll(static_cast<const double*>(values), count, sum);
+}
+
+}  // namespace
+}  // namespace lanewise::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanewise {
+
+HWY_EXPORT(FindExtremesForTarget);
+HWY_EXPORT(AddExactlyForTarget);
+
+void FindExtremes(const Target& target, DType dtype, const Fold& fold, const Tile& tile,
+                  bool across, int64_t first) {
+  HWY_DISPATCH_TABLE(FindExtremesForTarget)[target.index](dtype, fold, tile, across, first);
+}
+
+void AddExactly(const Target& target, DType dtype, const void* values, int64_t count,
+                ExactSum& sum) {
+  HWY_DISPATCH_TABLE(AddExactlyForTarget)[target.index](dtype, values, count, sum);
+}
+
+}  // namespace lanewise
+#endif

@@ -1,0 +1,201 @@
+#include "runtime/driver/schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "runtime/driver/exact_sum.h"
+#include "runtime/scratch.h"
+
+namespace lanewise {
+namespace {
+
+// These four decide the order of summation.
+constexpr int64_t kShortRow = 8;                // Rows up to this long are always walked across.
+constexpr int64_t kChunk = 8192;                // Elements in a chunk, walking along.
+constexpr int64_t kChunkAcross = 256;           // And walking across.
+constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
+static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
+
+// These affect speed alone.
+constexpr int64_t kFewestColumns = 8;         // To be worth walking across.
+constexpr int64_t kL1TileBytes = 16 << 10;    // A tile that is visited more than once.
+constexpr int64_t kL2TileBytes = 256 << 10;   // One that is not, or cannot be so small.
+constexpr int64_t kMostRows = 2048;           // In a tile.
+constexpr int64_t kSmallestDirectTile = 256;  // Elements. Smaller tiles are staged together.
+constexpr int64_t kTransposedLines = 32;      // So that whole cache lines get used.
+constexpr int64_t kTransposedWidth = 128;
+constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
+constexpr double kWorkerNanoseconds = 8000;  // The least work that pays for a thread.
+constexpr int64_t kGroupsPerWorker = 8;
+
+int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
+
+// Lines whose stride is a large power of two would fight over the same cache sets.
+int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 512 == 0 ? 64 : 0); }
+
+}  // namespace
+
+Status Schedule::Decide() {
+  rows_ = layout.outer.Size();
+  row_length_ = layout.inner.Size();
+  if (int64_t elements = rows_; rows_ < 0 || row_length_ < 0 || !Scale(elements, row_length_)) {
+    return Error(StatusCode::kInvalidValue, context.kernel.name,
+                 ": too large: the product of the sizes of its axes overflows");
+  }
+  element_bytes_ = 1;
+  for (const Slot& slot : stage.slots) {
+    if (slot.extent == Extent::kElements) element_bytes_ += SizeOf(slot.dtype);
+  }
+  element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
+  passes_ = static_cast<int>(std::ranges::count(stage.steps, true, &Step::is_pass));
+
+  const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
+                             stage.cost / context.target.vector_bytes;
+  workers = 1;
+  if (nanoseconds >= 2 * kWorkerNanoseconds) {
+    const double most = std::max(context.threads().Concurrency(), 1);
+    workers = static_cast<int>(std::min(nanoseconds / kWorkerNanoseconds, most));
+  }
+
+  const Walk walk = ChooseWalk();
+  across = walk != Walk::kContiguous;
+  if (across) {
+    CutAcross(walk);
+  } else {
+    CutAlong();
+  }
+  ShareWork();
+  PlaceBuffers();
+  return {};
+}
+
+Walk Schedule::ChooseWalk() const {
+  if (!stage.walks_across || row_length_ == 0) return Walk::kContiguous;
+  const std::span<const Slot> arrays = stage.slots.first(stage.arrays);
+  bool contiguous = true;
+  for (int i = 0; i < stage.arrays; ++i) {
+    const Slot& slot = arrays[i];
+    if (slot.extent == Extent::kColumns && !layout.outer.IsConstant(i)) return Walk::kContiguous;
+    if (slot.extent == Extent::kElements && slot.home == Home::kArray &&
+        (slot.read || !stage.reduces)) {
+      contiguous &= std::abs(layout.inner.last().strides[i]) <= SizeOf(slot.dtype);
+    }
+  }
+  if (context.variant.walk != Walk::kAny) return context.variant.walk;
+
+  const Dimension& columns = layout.outer.last();
+  const bool adjacent = Adjacency(columns, arrays) > Adjacency(layout.inner.last(), arrays);
+  if (row_length_ <= kShortRow) return adjacent ? Walk::kColumns : Walk::kShortRows;
+  return !contiguous && adjacent && columns.size >= kFewestColumns ? Walk::kColumns
+                                                                   : Walk::kContiguous;
+}
+
+// Whether some array's adjacent elements lie in neighbouring lines rather than lanes.
+bool Schedule::IsTransposed() const {
+  return Adjacency(lines().last(), stage.slots.first(stage.arrays)) > 0;
+}
+
+void Schedule::CutAlong() {
+  bool staged = layout.inner.rank() > 1;
+  for (int i = 0; i < stage.arrays; ++i) {
+    const Slot& slot = stage.slots[i];
+    staged |= slot.extent != Extent::kRows &&
+              (slot.home != Home::kArray || layout.inner.last().strides[i] != SizeOf(slot.dtype));
+  }
+  const bool transposed = staged && IsTransposed();
+  const int64_t tile = (staged || passes_ > 1 ? kL1TileBytes : kL2TileBytes) >>
+                       std::countr_zero<uint64_t>(element_bytes_);
+  if (stage.reduces) {
+    layout.inner.Cut(kChunk, kShortestDirectChunk);
+  } else {
+    const int64_t most = std::max(transposed ? 0 : tile, kTransposedWidth);
+    layout.inner.Cut(most, most);
+  }
+
+  int64_t rows = 1;
+  int64_t fewest = 1;
+  if (rows_ > 1) {
+    const int64_t length = std::max<int64_t>(layout.inner.capacity(), 1);
+    rows = std::clamp(tile / length, transposed ? kTransposedLines : 1, kMostRows);
+    rows = std::min(rows, CeilDiv(rows_, workers));
+    fewest = kSmallestDirectTile / length;
+  }
+  layout.outer.Cut(rows, fewest);
+}
+
+void Schedule::CutAcross(Walk walk) {
+  layout.inner.Cut(kChunkAcross, kChunkAcross);
+  // A single pass over arrays in place needs no cache, and likes long runs.
+  const bool streams = walk == Walk::kColumns && passes_ == 1 && stage.arrays == 2;
+  const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
+  int64_t rows = streams ? kMostRows : bytes / element_bytes_ / layout.inner.capacity();
+  if (layout.inner.blocks() == 1) rows = std::min(rows, CeilDiv(rows_, workers));
+  rows = std::clamp<int64_t>(rows / 64 * 64, 64, kMostRows);
+  layout.outer.Cut(rows, 16);
+}
+
+void Schedule::ShareWork() {
+  const int64_t chunks = layout.inner.blocks();
+  const int64_t tiles = layout.outer.blocks();
+  shares_rows = workers > 1 && tiles < 4 * workers && tiles % workers != 0 && chunks > tiles;
+  group_chunks = chunks;
+  if (shares_rows) {
+    group_chunks =
+        static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(chunks, kGroupsPerWorker * workers)));
+  }
+  workers = static_cast<int>(std::min<int64_t>(workers, shares_rows ? chunks : tiles));
+}
+
+bool Schedule::IsDirect(int slot) const {
+  const Slot& array = stage.slots[slot];
+  if (array.home != Home::kArray || !layout.is_aligned(slot)) return false;
+  if (!layout.outer.IsEvenlySpaced(slot) || !layout.inner.IsEvenlySpaced(slot)) return false;
+  if (across && array.extent == Extent::kColumns) return true;
+  const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();
+  return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
+}
+
+void Schedule::PlaceBuffers() {
+  const int64_t chunks = layout.inner.blocks();
+  const int slots = static_cast<int>(stage.slots.size());
+  int64_t kept_bytes = 0;
+  for (int i = 0; i < slots; ++i) {
+    const Slot& slot = stage.slots[i];
+    const int64_t size = slot.home == Home::kExactSum ? sizeof(ExactSum) : SizeOf(slot.dtype);
+    Buffer& buffer = buffers[i];
+    if (i < stage.arrays && IsDirect(i)) {
+      buffer = {Buffer::kDirect, lines().last().strides[i], 0};
+    } else if (slot.extent == Extent::kRows) {
+      const int64_t bytes = Aligned(layout.outer.capacity() * size);
+      buffer = {0, bytes, bytes};
+    } else if (across && slot.extent == Extent::kColumns) {
+      buffer = {0, size, Aligned(lines().capacity() * size)};
+    } else if (i < stage.arrays && !slot.written && lines().IsConstant(i) &&
+               (slot.home != Home::kLookup || lines().IsConstant(slot.positions))) {
+      buffer = {0, 0, Aligned(lanes().capacity() * size)};
+    } else {
+      const int64_t stride = LineStride(lanes().capacity() * size);
+      buffer = {0, stride, stride * lines().capacity()};
+    }
+    if (slot.home == Home::kKept) kept_bytes += buffer.bytes;
+  }
+  keeps_whole_rows = chunks == 1 || kept_bytes <= kMostKeptBytes / chunks;
+
+  // The tree's levels and a spare one, or a level for each group.
+  const int64_t levels = chunks == 1 ? 1
+                                     : std::max<int64_t>(std::bit_width<uint64_t>(chunks) + 2,
+                                                         CeilDiv(chunks, group_chunks));
+  worker_bytes = 0;
+  for (int i = 0; i < slots; ++i) {
+    if (buffers[i].offset == Buffer::kDirect) continue;
+    const Home home = stage.slots[i].home;
+    const int64_t copies = home == Home::kFold || home == Home::kExactSum ? levels
+                           : home == Home::kKept && keeps_whole_rows      ? chunks
+                                                                          : 1;
+    buffers[i].offset = worker_bytes;
+    worker_bytes += buffers[i].bytes * copies;
+  }
+}
+
+}  // namespace lanewise

@@ -1,0 +1,66 @@
+// How one call runs a stage: the walk, the tiles, the threads and the scratch memory.
+//
+// A row is reduced in chunks, whose results are combined in a fixed binary tree. The walk and the
+// chunks depend only on the row's own length and strides whenever it is contiguous, so its bits do
+// not change with the number of rows or threads, nor with alignment.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/driver/context.h"
+#include "runtime/driver/layout.h"
+#include "runtime/program.h"
+#include "runtime/status.h"
+
+namespace lanewise {
+
+// A slot's place in a worker's scratch memory.
+struct Buffer {
+  static constexpr int64_t kDirect = -1;  // Steps use the array where it is.
+
+  int64_t offset;
+  int64_t stride;  // Between lines, direct or not. Of a fold's slot, between its levels.
+  int64_t bytes;   // Of one tile.
+};
+
+class Schedule {
+ public:
+  Schedule(const Context& context, const Stage& stage)
+      : context(context), stage(stage), layout(context, stage) {}
+
+  // Fills in the fields below, or refuses a stage that is too large. It must have rows.
+  Status Decide();
+
+  int64_t scratch_bytes() const { return worker_bytes * (workers + (shares_rows ? 1 : 0)); }
+  const Side& lanes() const { return across ? layout.outer : layout.inner; }
+  const Side& lines() const { return across ? layout.inner : layout.outer; }
+
+  const Context& context;
+  const Stage& stage;
+  Layout layout;
+
+  bool across;
+  int workers;
+  bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
+  int64_t group_chunks;   // Then, how many chunks a worker takes at a time: a power of two.
+  bool keeps_whole_rows;  // If not, kept slots hold one chunk and are computed again when needed.
+  int64_t worker_bytes;
+  std::array<Buffer, kMaxSlots> buffers;
+
+ private:
+  Walk ChooseWalk() const;
+  bool IsTransposed() const;
+  void CutAlong();
+  void CutAcross(Walk walk);
+  void ShareWork();
+  bool IsDirect(int slot) const;
+  void PlaceBuffers();
+
+  int64_t rows_;
+  int64_t row_length_;
+  int64_t element_bytes_;  // Summed over the slots that have a value for each element.
+  int passes_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,101 @@
+#include "runtime/driver/side.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <utility>
+
+namespace lanewise {
+
+int64_t Adjacency(const Dimension& dimension, std::span<const Slot> arrays) {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const Slot& slot = arrays[i];
+    if (slot.home != Home::kIndex && slot.extent == Extent::kElements &&
+        std::abs(dimension.strides[i]) == SizeOf(slot.dtype)) {
+      bytes += SizeOf(slot.dtype) * (slot.written ? 2 : 1);
+    }
+  }
+  return bytes;
+}
+
+void Side::Sort(std::span<const Slot> arrays) {
+  const auto innerness = [&](const Dimension* dimension) {
+    double distance = 0;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      if (arrays[i].home == Home::kIndex) continue;
+      distance += std::abs(static_cast<double>(dimension->strides[i]));
+    }
+    return std::pair(Adjacency(*dimension, arrays), -distance);
+  };
+  // An insertion sort: stable, and it does not allocate.
+  for (int i = 1; i < rank_; ++i) {
+    for (int j = i; j > 0 && innerness(dimensions_[j]) < innerness(dimensions_[j - 1]); --j) {
+      std::swap(dimensions_[j], dimensions_[j - 1]);
+    }
+  }
+}
+
+void Side::Merge(std::span<const Slot> arrays) {
+  int kept = 0;
+  for (int i = 0; i < rank_; ++i) {
+    bool joins = kept > 0;
+    for (int slot = 0; joins && slot < std::ssize(arrays); ++slot) {
+      joins = Continues(*dimensions_[kept - 1], *dimensions_[i], slot);
+    }
+    if (joins) dimensions_[i]->size *= dimensions_[--kept]->size;
+    dimensions_[kept++] = dimensions_[i];
+  }
+  rank_ = kept;
+}
+
+void Side::Yield(Side& outer) {
+  for (int i = 0; i + 1 < rank_; ++i) outer.Append(*dimensions_[i]);
+  dimensions_[0] = dimensions_[rank_ - 1];
+  rank_ = 1;
+}
+
+int64_t Side::Size() const {
+  int64_t size = 1;
+  for (int i = 0; i < rank_; ++i) {
+    if (!Scale(size, dimensions_[i]->size)) return -1;
+  }
+  return size;
+}
+
+bool Side::IsConstant(int slot) const {
+  return std::all_of(dimensions_.begin(), dimensions_.begin() + rank_,
+                     [&](const Dimension* dimension) { return dimension->strides[slot] == 0; });
+}
+
+void Side::Cut(int64_t most, int64_t least) {
+  split_ = rank_ - 1;
+  tail_ = 1;
+  while (split_ > 0 && tail_ * dimensions_[split_]->size < std::min(least, most / 2)) {
+    tail_ *= dimensions_[split_--]->size;
+  }
+  const int64_t size = dimensions_[split_]->size;
+  step_ = size * tail_ <= most ? size : most / tail_;
+  blocks_ = pieces_ = CeilDiv(size, step_);
+  for (int i = 0; i < split_; ++i) blocks_ *= dimensions_[i]->size;
+}
+
+void Side::Locate(int64_t index, Block& block) const {
+  for (int i = split_; i > 0; --i) {
+    const int64_t count = i == split_ ? pieces_ : dimensions_[i]->size;
+    block.start[i] = index % count;
+    index /= count;
+  }
+  block.start[0] = index;
+  block.start[split_] *= step_;
+  block.extent = std::min(step_, dimensions_[split_]->size - block.start[split_]);
+  block.count = block.extent * tail_;
+}
+
+int64_t Side::Rank(const Block& block) const {
+  int64_t rank = 0;
+  for (int i = 0; i <= split_; ++i) rank = rank * dimensions_[i]->size + block.start[i];
+  return rank * tail_;
+}
+
+}  // namespace lanewise

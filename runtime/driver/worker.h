@@ -1,0 +1,13 @@
+// Takes tiles through a stage's steps.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/driver/schedule.h"
+
+namespace lanewise {
+
+// `scratch` has schedule.scratch_bytes().
+void RunStage(const Schedule& schedule, std::byte* scratch);
+
+}  // namespace lanewise

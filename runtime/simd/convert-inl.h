@@ -1,0 +1,156 @@
+// Conversions between elements and values. Each rounds once, to nearest even, and keeps subnormals,
+// infinities and NaN; to an integer it saturates, and NaN gives 0.
+//
+// `D` is always the float tag of the widest type in use, so all vectors have the same number of
+// lanes, and every mask is an hn::Mask<D>.
+#if defined(LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_
+#undef LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_
+#else
+#define LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_
+#endif
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "hwy/highway.h"
+#include "runtime/dtype.h"
+#include "runtime/simd/float16-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE {
+
+template <class T>
+inline constexpr bool kIs16BitFloat = std::is_same_v<T, F16> || std::is_same_v<T, BF16>;
+
+// The lane type that holds elements of type T as they are in memory.
+template <class T>
+using Stored = std::conditional_t<kIs16BitFloat<T>, uint16_t,
+                                  std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>;
+
+template <class T, class D>
+using VectorOf = hn::Vec<hn::Rebind<T, D>>;
+
+// The same mask, for lanes of another type.
+template <class To, class From>
+HWY_INLINE hn::Mask<To> MaskFor(To to, From from, hn::Mask<From> mask) {
+  if constexpr (sizeof(hn::TFromD<To>) > sizeof(hn::TFromD<From>)) {
+    return hn::PromoteMaskTo(to, from, mask);
+  } else if constexpr (sizeof(hn::TFromD<To>) < sizeof(hn::TFromD<From>)) {
+    return hn::DemoteMaskTo(to, from, mask);
+  } else {
+    return hn::RebindMask(to, mask);
+  }
+}
+
+// Clears the low `kBits` bits of signed integers, and sets the next one if any of them was set.
+// Rounding the result more coarsely is then the same as rounding the original.
+template <int kBits, class D>
+HWY_INLINE hn::Vec<D> Sticky(D d, hn::Vec<D> bits) {
+  const auto lost = hn::Set(d, (hn::TFromD<D>{1} << kBits) - 1);
+  return hn::AndNot(lost, hn::Or(bits, hn::Add(hn::And(bits, lost), lost)));
+}
+
+// An integer as the float of its own width, rounded so that a second rounding does no harm.
+template <class D>
+HWY_INLINE auto ToOddFloat(D d, hn::Vec<D> integer) {
+  using T = hn::TFromD<D>;
+  constexpr int kDigits = std::numeric_limits<hwy::MakeFloat<T>>::digits;
+  const auto is_large = hn::Gt(hn::Abs(integer), hn::Set(d, T{1} << kDigits));
+  const auto odd = Sticky<8 * sizeof(T) - kDigits>(d, integer);
+  return hn::ConvertTo(hn::RebindToFloat<D>(), hn::IfThenElse(is_large, odd, integer));
+}
+
+// Any number as an f32 that rounds to 16 bits as the number itself would.
+template <class D, class V>
+HWY_INLINE VectorOf<float, D> ToOddF32(D d, V value) {
+  using From = hn::TFromV<V>;
+  if constexpr (std::is_same_v<From, float>) {
+    return value;
+  } else if constexpr (std::is_same_v<From, double>) {
+    const hn::RebindToSigned<D> di;
+    const auto odd = hn::BitCast(d, Sticky<39>(di, hn::BitCast(di, value)));
+    return hn::DemoteTo(hn::Rebind<float, D>(), odd);
+  } else {
+    return ToOddF32(d, ToOddFloat(hn::Rebind<From, D>(), value));
+  }
+}
+
+template <class T, class D, class V>
+HWY_INLINE VectorOf<T, D> ToFloat(D /*d*/, V value) {
+  using From = hn::TFromV<V>;
+  const hn::Rebind<T, D> to;
+  if constexpr (std::is_same_v<From, T>) {
+    return value;
+  } else if constexpr (sizeof(From) == sizeof(T)) {
+    return hn::ConvertTo(to, value);
+  } else if constexpr (sizeof(From) < sizeof(T)) {
+    return hn::PromoteTo(to, value);
+  } else if constexpr (std::is_same_v<From, double>) {
+    return hn::DemoteTo(to, value);
+  } else {
+    return hn::DemoteTo(to, ToOddFloat(hn::Rebind<From, D>(), value));
+  }
+}
+
+template <class T, class D, class V>
+HWY_INLINE VectorOf<T, D> ToInteger(D d, V value) {
+  using From = hn::TFromV<V>;
+  const hn::Rebind<T, D> to;
+  const hn::Rebind<From, D> from;
+  if constexpr (std::is_same_v<From, T>) {
+    return value;
+  } else if constexpr (sizeof(From) < sizeof(T) && hwy::IsFloat<From>()) {
+    return ToInteger<T>(d, hn::PromoteTo(d, value));
+  } else if constexpr (sizeof(From) < sizeof(T)) {
+    return hn::PromoteTo(to, value);
+  } else if constexpr (!hwy::IsFloat<From>()) {
+    return hn::DemoteTo(to, value);
+  } else if constexpr (sizeof(From) == sizeof(T)) {
+    return hn::ConvertTo(to, hn::Round(hn::IfThenZeroElse(hn::IsNaN(value), value)));
+  } else {
+    const auto clamped = hn::Clamp(hn::IfThenZeroElse(hn::IsNaN(value), value),
+                                   hn::Set(from, std::numeric_limits<T>::min()),
+                                   hn::Set(from, std::numeric_limits<T>::max()));
+    const auto rounded =
+        hn::ConvertInRangeTo(hn::RebindToSigned<decltype(from)>(), hn::Round(clamped));
+    return hn::DemoteTo(to, rounded);
+  }
+}
+
+// What a load makes of elements of type T: a mask, or a vector of 32 or 64 bits.
+template <class T, class D>
+HWY_INLINE auto Widen(D d, VectorOf<Stored<T>, D> elements) {
+  if constexpr (std::is_same_v<T, F16>) {
+    return FromF16(hn::Rebind<float, D>(), elements);
+  } else if constexpr (std::is_same_v<T, BF16>) {
+    return FromBF16(hn::Rebind<float, D>(), elements);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    const hn::RebindToUnsigned<D> du;
+    return hn::RebindMask(d, hn::Ne(hn::PromoteTo(du, elements), hn::Zero(du)));
+  } else if constexpr (sizeof(T) < 4) {
+    return hn::PromoteTo(hn::Rebind<int32_t, D>(), elements);
+  } else {
+    return elements;
+  }
+}
+
+// What a store makes of a vector. For a bool element, the vector holds 0 or 1.
+template <class T, class D, class V>
+HWY_INLINE VectorOf<Stored<T>, D> Narrow(D d, V value) {
+  if constexpr (std::is_same_v<T, F16>) {
+    return ToF16(hn::Rebind<float, D>(), ToOddF32(d, value));
+  } else if constexpr (std::is_same_v<T, BF16>) {
+    return ToBF16(hn::Rebind<float, D>(), ToOddF32(d, value));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return ToFloat<T>(d, value);
+  } else {
+    return ToInteger<Stored<T>>(d, value);
+  }
+}
+
+}  // namespace lanewise::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,127 @@
+// How a step's body reaches memory: typed handles on a tile's slots, and a cursor over one vector.
+#if defined(LANEWISE_RUNTIME_SIMD_CURSOR_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_RUNTIME_SIMD_CURSOR_INL_H_
+#undef LANEWISE_RUNTIME_SIMD_CURSOR_INL_H_
+#else
+#define LANEWISE_RUNTIME_SIMD_CURSOR_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "hwy/highway.h"
+#include "runtime/program.h"
+#include "runtime/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE {
+
+// Whether a partial vector costs no more than a whole one.
+inline constexpr bool kCheapMasks = !HWY_MEM_OPS_MIGHT_FAULT;
+
+// A copy of a slot's operand, which stores cannot alias, so that it stays in registers.
+template <class T, Extent kExtent>
+class Handle {
+ public:
+  Handle(const Tile& tile, SlotId slot) : operand_(tile.slots[slot]) {}
+
+  HWY_INLINE Stored<T>* At(int64_t line, int64_t index) const {
+    const int64_t offset = kExtent == Extent::kRows ? 0 : line * operand_.stride;
+    return reinterpret_cast<Stored<T>*>(operand_.data + offset) + index;
+  }
+  HWY_INLINE int64_t ahead() const { return operand_.ahead; }
+
+ private:
+  Operand operand_;
+};
+
+template <class T>
+using Elements = Handle<T, Extent::kElements>;
+template <class T>
+using Columns = Handle<T, Extent::kColumns>;
+template <class T>
+using Rows = Handle<T, Extent::kRows>;
+
+// One element in every lane.
+template <class Op, class T>
+HWY_INLINE auto Broadcast(const Stored<T>* element) {
+  using D = typename Op::D;
+  return Widen<T>(D(), hn::Set(hn::Rebind<Stored<T>, D>(), *element));
+}
+
+// Out of line: without masks these are long, and every tail would have a copy for each array.
+template <class D>
+HWY_NOINLINE hn::Vec<D> LoadFew(const hn::TFromD<D>* from, int64_t count) {
+  return hn::LoadN(D(), from, count);
+}
+
+template <class D>
+HWY_NOINLINE void StoreFew(hn::Vec<D> elements, hn::TFromD<D>* to, int64_t count) {
+  hn::StoreN(elements, D(), to, count);
+}
+
+// The vector at `index` in `line`: whole, or if `kPartial` only its first `count` lanes. The others
+// load as zero, are not stored, and do not count in folds.
+template <class Op, bool kAcross, bool kPartial>
+struct Cursor {
+  int64_t line;
+  int64_t index;
+  int64_t count = 0;
+
+  template <class T, Extent kExtent>
+  HWY_INLINE auto Load(const Handle<T, kExtent>& slot) const {
+    using Tag = hn::Rebind<Stored<T>, typename Op::D>;
+    const typename Op::D d;
+    if constexpr (kAcross && kExtent == Extent::kColumns) {
+      return Broadcast<Op, T>(slot.At(line, 0));
+    } else if constexpr (!kPartial) {
+      return Widen<T>(d, hn::LoadU(Tag(), slot.At(line, index)));
+    } else if constexpr (kCheapMasks) {
+      return Widen<T>(d, hn::LoadN(Tag(), slot.At(line, index), count));
+    } else {
+      return Widen<T>(d, LoadFew<Tag>(slot.At(line, index), count));
+    }
+  }
+
+  template <class T, Extent kExtent, class V>
+  HWY_INLINE void Store(const Handle<T, kExtent>& slot, V value) const {
+    using Tag = hn::Rebind<Stored<T>, typename Op::D>;
+    const auto elements = Op::template Elements<T>(value);
+    if constexpr (!kPartial) {
+      hn::StoreU(elements, Tag(), slot.At(line, index));
+    } else if constexpr (kCheapMasks) {
+      hn::StoreN(elements, Tag(), slot.At(line, index), count);
+    } else {
+      StoreFew<Tag>(elements, slot.At(line, index), count);
+    }
+  }
+
+  // Starts fetching the same place in the next tile, so that memory works while this pass computes.
+  template <class T>
+  HWY_INLINE void Prefetch(const Elements<T>& slot) const {
+    if constexpr (!kAcross && !kPartial) {
+      __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead(), 0, 2);
+    }
+  }
+
+  // clang-format off
+  template <class V> HWY_INLINE void Sum(V& total, V a) const { Update(total, Op::Add(a, total)); }
+  template <class V> HWY_INLINE void Sum(V& total, V a, V b) const { Update(total, Op::MulAdd(a, b, total)); }
+  template <class V> HWY_INLINE void Max(V& peak, V a) const { Update(peak, Op::Maximum(a, peak)); }
+  template <class V> HWY_INLINE void Min(V& least, V a) const { Update(least, Op::Minimum(a, least)); }
+  // clang-format on
+
+ private:
+  template <class V>
+  HWY_INLINE void Update(V& accumulator, V next) const {
+    // Walking across, a spare lane is a row of its own that is never stored.
+    if constexpr (kPartial && !kAcross) {
+      next = hn::IfThenElse(hn::FirstN(typename Op::template TagOf<V>(), count), next, accumulator);
+    }
+    accumulator = next;
+  }
+};
+
+}  // namespace lanewise::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

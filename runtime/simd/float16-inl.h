@@ -1,0 +1,95 @@
+// f16 and bf16, held as their bits, to and from f32. Highway's own conversions flush subnormals on
+// some targets, and mishandle infinities or ties where they are emulated.
+#if defined(LANEWISE_RUNTIME_SIMD_FLOAT16_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_RUNTIME_SIMD_FLOAT16_INL_H_
+#undef LANEWISE_RUNTIME_SIMD_FLOAT16_INL_H_
+#else
+#define LANEWISE_RUNTIME_SIMD_FLOAT16_INL_H_
+#endif
+
+#include <cstdint>
+
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// RVV converts f16 only with Zvfhmin, which having V does not imply.
+inline constexpr bool kHardwareF16 =
+    (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_TARGET_IS_NEON || HWY_TARGET_IS_SVE;
+
+template <class D>
+using Halves = hn::Vec<hn::Rebind<uint16_t, D>>;
+
+template <class D>
+HWY_INLINE hn::Vec<D> FromF16(D d, Halves<D> half) {
+  if constexpr (kHardwareF16) {
+    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), half));
+  } else {
+    const hn::RebindToSigned<D> di;
+    const auto bits = hn::PromoteTo(di, half);
+    const auto magnitude = hn::And(bits, hn::Set(di, 0x7FFF));
+    const auto bias = hn::IfThenElse(hn::Lt(magnitude, hn::Set(di, 0x7C00)), hn::Set(di, 112 << 23),
+                                     hn::Set(di, 224 << 23));
+    const auto normal = hn::BitCast(d, hn::Add(hn::ShiftLeft<13>(magnitude), bias));
+    const auto subnormal = hn::Mul(hn::ConvertTo(d, magnitude), hn::Set(d, 0x1p-24F));
+    const auto is_subnormal = hn::RebindMask(d, hn::Lt(magnitude, hn::Set(di, 0x400)));
+    return hn::CopySignToAbs(hn::IfThenElse(is_subnormal, subnormal, normal),
+                             hn::BitCast(d, hn::ShiftLeft<16>(bits)));
+  }
+}
+
+template <class D>
+HWY_INLINE Halves<D> ToF16(D d, hn::Vec<D> value) {
+  const hn::Rebind<uint16_t, D> dh;
+  if constexpr (kHardwareF16) {
+    return hn::BitCast(dh, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), value));
+  } else {
+    const hn::RebindToSigned<D> di;
+    const hn::RebindToUnsigned<D> du;
+    const auto magnitude = hn::BitCast(di, hn::Abs(value));
+    const auto odd = hn::And(hn::ShiftRight<13>(magnitude), hn::Set(di, 1));
+    const auto rounded = hn::Add(hn::Add(magnitude, hn::Set(di, 0xFFF - (112 << 23))), odd);
+    // Beside one half, an f32's last bit is worth as much as a subnormal f16's.
+    const auto half = hn::Set(d, 0.5F);
+    const auto subnormal =
+        hn::Sub(hn::BitCast(di, hn::Add(hn::Abs(value), half)), hn::BitCast(di, half));
+    auto bits = hn::Min(hn::ShiftRight<13>(rounded), hn::Set(di, 0x7C00));
+    bits = hn::IfThenElse(hn::Lt(magnitude, hn::Set(di, 113 << 23)), subnormal, bits);
+    bits = hn::IfThenElse(hn::RebindMask(di, hn::IsNaN(value)), hn::Set(di, 0x7E00), bits);
+    const auto sign = hn::And(hn::ShiftRight<16>(hn::BitCast(du, value)), hn::Set(du, 0x8000));
+    return hn::TruncateTo(dh, hn::Or(hn::BitCast(du, bits), sign));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> FromBF16(D d, Halves<D> half) {
+  return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), half)));
+}
+
+template <class D>
+HWY_INLINE Halves<D> ToBF16([[maybe_unused]] D d, hn::Vec<D> value) {
+  const hn::Rebind<uint16_t, D> dh;
+#if HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    constexpr int kSubnormal = 0x20;  // The one class that the instruction gets wrong.
+    if (HWY_LIKELY(_mm512_fpclass_ps_mask(value.raw, kSubnormal) == 0)) {
+      return hn::BitCast(dh, hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), value));
+    }
+  }
+#endif
+  const hn::RebindToUnsigned<D> du;
+  const auto bits = hn::BitCast(du, value);
+  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(du, 1));
+  const auto rounded = hn::Add(hn::Add(bits, hn::Set(du, 0x7FFF)), odd);
+  const auto quiet = hn::Or(bits, hn::Set(du, 0x400000));
+  const auto is_nan = hn::RebindMask(du, hn::IsNaN(value));
+  return hn::TruncateTo(dh, hn::ShiftRight<16>(hn::IfThenElse(is_nan, quiet, rounded)));
+}
+
+}  // namespace lanewise::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
