@@ -1,0 +1,23 @@
+load("//tools:python.bzl", "python_binary", "python_library")
+
+python_library(
+    name = "generators",
+    srcs = glob(
+        ["*.py"],
+        exclude = ["main.py"],
+    ),
+    data = glob(["templates/*.j2"]),
+    visibility = [
+        "//python:__subpackages__",
+        "//tests:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = ["//dsl"],
+)
+
+python_binary(
+    name = "main",
+    srcs = ["main.py"],
+    visibility = ["//visibility:public"],
+    deps = [":generators"],
+)

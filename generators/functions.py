@@ -1,0 +1,144 @@
+"""The functions of a plan, as the parts that templates arrange: one for each step, and Prepare."""
+
+from dataclasses import dataclass
+
+from dsl.ir import Kernel, Lookup, Node, Spec, in_order
+from dsl.ops import Kind, Op
+from dsl.plan import Plan, StagePlan
+from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
+from generators import cpp, tuning
+from generators.expressions import Printer, constant
+
+_REDUCERS = {Op.SUM: "Sum", Op.MAX: "Max", Op.MIN: "Min", Op.ARGMAX: "Max", Op.ARGMIN: "Min"}
+
+
+@dataclass(frozen=True)
+class StepFunction:
+    """Equal ones are emitted once, so nothing here names the instance."""
+
+    is_pass: bool
+    widest: str
+    live: int
+    unroll: int
+    setup: tuple[str, ...]  # Statements, from the outermost loop in.
+    lifts: tuple[tuple[str, str], ...]  # Each condition's value and name.
+    for_row: tuple[str, ...]
+    for_element: tuple[str, ...]
+    accumulators: tuple[tuple[str, str], ...]  # Each one's name and its reducer's.
+
+
+class StepPrinter:
+    def __init__(self, spec: Spec, plan: Plan, stage: StagePlan, step: Step) -> None:
+        self._printer = Printer(spec, plan.instance.names)
+        self._plan = plan
+        self._stage = stage
+        self._step = step
+        self._setup: list[str] = []
+        self._handles: dict[Slot, str] = {}
+
+    def function(self) -> StepFunction:
+        step, printer = self._step, self._printer
+        folds = [fold for fold in step.folds if not is_exact(fold.node)]
+        roots = [*step.writes.values(), *(arg for fold in folds for arg in fold.node.args)]
+        lifts = self._declare_uniforms(roots)
+
+        # All loads come before any store, since an output may alias an input.
+        for_row: list[str] = []
+        body: list[str] = []
+        for node, slot in step.reads.items():
+            once = step.is_pass and slot.extent is Extent.ROWS
+            load = f"{'row' if once else 'at'}.Load({self._handle(slot)})"
+            (for_row if once else body).append(printer.declare(node, load, _name(printer, slot)))
+        if step.is_pass:
+            ahead = tuning.prefetched(self._stage, step)
+            body += [f"at.Prefetch({self._handle(slot)});" for slot in ahead]
+        body += printer.statements(step.body, roots)
+        accumulators = tuple(self._accumulate(fold, body) for fold in folds)
+        for slot, node in step.writes.items():
+            body += [] if node in step.reads else printer.quote(node.span.line)
+            body.append(f"at.Store({self._handle(slot)}, {printer.text[node]});")
+
+        return StepFunction(
+            is_pass=step.is_pass,
+            widest=cpp.TYPES[tuning.widest_type(step)],
+            live=tuning.live_vectors(step),
+            unroll=tuning.unroll(step),
+            setup=tuple(self._setup),
+            lifts=lifts,
+            for_row=tuple(for_row),
+            for_element=tuple(body),
+            accumulators=accumulators,
+        )
+
+    def _declare_uniforms(self, roots: list[Node]) -> tuple[tuple[str, str], ...]:
+        printer = self._printer
+        lifted = tuning.lifted_conditions(self._step)
+        as_vector = set(roots)
+        for node in self._step.body:
+            is_lifted = node.op is Op.WHERE and node.args[0] in lifted
+            as_vector.update(node.args[1:] if is_lifted else node.args)
+        lifts = []
+        for node in self._step.uniforms:
+            if node.op is Op.CONST:
+                printer.text[node] = f"op.Set({constant(node)})"
+                continue
+            value = f"tile.uniforms[{self._plan.uniforms[node]}].as<{cpp.TYPES[node.type]}>()"
+            if node in lifted:
+                name = printer.scope.claim(printer.name_for(node, "condition"))
+                printer.text[node] = printer.conditions[node] = name
+                lifts.append((value, name))
+            if node in as_vector:
+                self._setup.append(printer.declare(node, f"op.Set({value})", "scalar"))
+        return tuple(lifts)
+
+    def _accumulate(self, fold: Fold, body: list[str]) -> tuple[str, str]:
+        printer, node = self._printer, fold.node
+        reducer = _REDUCERS[node.op]
+        name = printer.scope.claim(printer.name_for(node, node.op.label))
+        handle = self._declare(fold.partial, f"{reducer}<Op, {cpp.TYPES[fold.partial.dtype]}>")
+        operands = ", ".join(printer.text[arg] for arg in node.args)
+        body += [*printer.quote(node.span.line), f"at.{reducer}({name}, {operands});"]
+        return name, handle
+
+    def _handle(self, slot: Slot) -> str:
+        if slot not in self._handles:
+            self._declare(slot, f"{slot.extent.name.title()}<{cpp.TYPES[slot.dtype]}>")
+        return self._handles[slot]
+
+    def _declare(self, slot: Slot, handle_type: str) -> str:
+        name = self._printer.scope.claim(f"{_name(self._printer, slot)}_at")
+        self._setup.append(f"const {handle_type} {name}(tile, {self._stage.slots[slot]});")
+        self._handles[slot] = name
+        return name
+
+
+def _name(printer: Printer, slot: Slot) -> str:
+    if isinstance(slot.key, Node):
+        return printer.name_for(slot.key, slot.key.op.label)
+    if isinstance(slot.key, Lookup):
+        return slot.key.table
+    return "index" if slot.home is Home.INDEX else slot.key
+
+
+def prepare_statements(spec: Spec, kernel: Kernel, plan: Plan) -> list[str]:
+    """Checks the asserts and computes the uniforms."""
+    printer = Printer(spec, plan.instance.names)
+    asserts = plan.instance.asserts
+    roots = [*(condition.holds for condition in asserts), *plan.uniforms]
+    nodes = in_order(roots)
+    numbers = {parameter.name: number for number, parameter in enumerate(kernel.parameters)}
+    lines = []
+    for node in nodes:
+        if node.op is Op.CONST:
+            printer.text[node] = constant(node)
+        elif node.op is Op.SIZE:
+            lines.append(printer.declare(node, f"sizes[{kernel.axes.index(str(node.attr))}]"))
+        elif node.op is Op.SCALAR:
+            value = f"scalars[{numbers[str(node.attr)]}].as<{cpp.TYPES[node.type]}>()"
+            lines.append(printer.declare(node, value))
+    lines += printer.statements([node for node in nodes if node.op.kind is not Kind.LEAF], roots)
+    lines += [f"if (!{printer.text[c.holds]}) return {cpp.string(c.text)};" for c in asserts]
+    lines += [
+        f"uniforms[{i}] = Uniform({printer.text[node]});" for node, i in plan.uniforms.items()
+    ]
+    return lines

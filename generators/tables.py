@@ -1,0 +1,165 @@
+"""The rows of the constant tables that describe a kernel (runtime/kernel.h, runtime/program.h)."""
+
+from collections.abc import Iterable
+
+from dsl.dtypes import DType
+from dsl.ir import Kernel, Lookup, Node, Parameter, Role
+from dsl.ops import Op
+from dsl.plan import ARRAY_HOMES, Plan, StagePlan
+from dsl.steps import Fold, Home, Slot, Step, is_exact
+from generators import cpp
+from generators.variants import walks_across
+
+_ROLES = {Role.IN: "kIn", Role.OUT: "kOut", Role.INOUT: "kInOut", Role.SCALAR: "kScalar"}
+_HOMES = {
+    Home.PARAMETER: "kArray",
+    Home.TEMPORARY: "kArray",
+    Home.SHARED_TOTAL: "kSharedTotal",
+    Home.INDEX: "kIndex",
+    Home.LOOKUP: "kLookup",
+    Home.SCRATCH: "kScratch",
+    Home.KEPT: "kKept",
+    Home.FOLD: "kFold",
+    Home.PARTIAL: "kFold",
+    Home.EXACT_SUM: "kExactSum",
+}
+_REDUCERS = {
+    Op.SUM: "kSum",
+    Op.MAX: "kMax",
+    Op.MIN: "kMin",
+    Op.ARGMAX: "kArgMax",
+    Op.ARGMIN: "kArgMin",
+}
+
+
+def dtype_name(dtype: DType) -> str:
+    return "DType::kBool" if dtype is DType.BOOL else f"DType::k{dtype.name}"
+
+
+def _row(**fields: object) -> str:
+    """Designated initialisers. What is False or None is left to its default."""
+    shown = {
+        k: "true" if v is True else v for k, v in fields.items() if v is not False and v is not None
+    }
+    return "{" + ", ".join(f".{name} = {value}" for name, value in shown.items()) + "}"
+
+
+def _list(template: str, items: Iterable[object]) -> str | None:
+    text = ", ".join(map(str, items))
+    return f"{template}<{text}>" if text else None
+
+
+class Tables:
+    """The rows for one kernel, which numbers its parameters, axes and lookups."""
+
+    def __init__(self, kernel: Kernel, plans: Iterable[Plan]) -> None:
+        self._kernel = kernel
+        self._numbers = {parameter.name: i for i, parameter in enumerate(kernel.parameters)}
+        keys = (slot.key for plan in plans for stage in plan.stages for slot in stage.slots)
+        self._lookups = list(dict.fromkeys(key for key in keys if isinstance(key, Lookup)))
+
+    def parameters(self) -> list[str]:
+        return [self._parameter(parameter) for parameter in self._kernel.parameters]
+
+    def lookups(self) -> list[str]:
+        return [
+            _row(
+                table=self._numbers[lookup.table],
+                positions=self._numbers[lookup.positions],
+                axis=self._kernel.axes.index(lookup.axis),
+            )
+            for lookup in self._lookups
+        ]
+
+    def temporaries(self, plan: Plan) -> list[str]:
+        return [
+            _row(dtype=dtype_name(node.type), axes=self._axes(self._sorted(node.axes)))
+            for node in plan.temporaries
+        ]
+
+    def slots(self, plan: Plan, stage: StagePlan) -> list[str]:
+        read = {slot for step in stage.steps for slot in _reads(step)}
+        written = {slot for step in stage.steps for slot in step.writes}
+        return [
+            _row(
+                home=f"Home::{_HOMES[slot.home]}",
+                extent=f"Extent::k{slot.extent.name.title()}",
+                dtype=dtype_name(slot.dtype),
+                id=self._id(plan, slot),
+                read=slot in read and slot.home in ARRAY_HOMES,
+                written=slot in written and slot.home in ARRAY_HOMES,
+                positions=slot.positions and stage.slots[slot.positions],
+            )
+            for slot in stage.slots
+        ]
+
+    def step(self, stage: StagePlan, step: Step, function: int) -> str:
+        def arrays(slots: Iterable[Slot]) -> str | None:
+            return _list("kSlotList", (stage.slots[s] for s in slots if s.home in ARRAY_HOMES))
+
+        return _row(
+            function=function,
+            is_pass=step.is_pass,
+            keeps=any(slot.home is Home.KEPT for slot in step.writes),
+            uses_kept=any(slot.home is Home.KEPT for slot in step.reads.values()),
+            reads=arrays(_reads(step)),
+            writes=arrays(step.writes),
+            folds=_list("kFoldList", (_fold(stage, fold) for fold in step.folds)),
+        )
+
+    def stage(self, plan: StagePlan, slots: str, steps: str) -> str:
+        reducers = {node.op for node in plan.stage.reducers}
+        return _row(
+            outer=self._axes(self._sorted(plan.stage.outer)),
+            inner=self._axes(plan.stage.inner),
+            slots=slots,
+            arrays=plan.arrays,
+            steps=steps,
+            cost=sum(step.cost for step in plan.passes),
+            reduces=bool(reducers),
+            counts=bool(reducers & {Op.ARGMAX, Op.ARGMIN}),
+            needs_elements=bool(reducers - {Op.SUM}),
+            walks_across=walks_across(plan),
+        )
+
+    def _parameter(self, parameter: Parameter) -> str:
+        fallback = None
+        if parameter.default is not None:
+            assert isinstance(parameter.type, DType)
+            fallback = cpp.literal(parameter.default, parameter.type)
+        return _row(
+            name=cpp.string(parameter.name),
+            role=f"Role::{_ROLES[parameter.role]}",
+            axes=self._axes(parameter.axes),
+            fallback=fallback,
+            read_out_of_order=any(lookup.table == parameter.name for lookup in self._lookups),
+        )
+
+    def _sorted(self, axes: frozenset[str]) -> list[str]:
+        return [axis for axis in self._kernel.axes if axis in axes]
+
+    def _axes(self, axes: Iterable[str]) -> str | None:
+        return _list("kAxisList", map(self._kernel.axes.index, axes))
+
+    def _id(self, plan: Plan, slot: Slot) -> int | None:
+        if isinstance(slot.key, Lookup):
+            return self._lookups.index(slot.key)
+        if isinstance(slot.key, Node):
+            is_array = slot.home is Home.TEMPORARY
+            return len(self._numbers) + plan.temporaries[slot.key] if is_array else None
+        if slot.home is Home.INDEX:
+            return self._kernel.axes.index(slot.key)
+        return self._numbers[slot.key]
+
+
+def _reads(step: Step) -> list[Slot]:
+    scanned = [fold.source for fold in step.folds if fold.source is not None]
+    return list(dict.fromkeys([*step.reads.values(), *scanned]))
+
+
+def _fold(stage: StagePlan, fold: Fold) -> str:
+    reducer = _REDUCERS[fold.node.op]
+    if fold.node.op is Op.SUM and fold.partial != fold.result:
+        reducer = "kExactSum" if is_exact(fold.node) else "kSmallSum"
+    slots = [stage.slots[slot] for slot in (fold.partial, fold.result, fold.source) if slot]
+    return f"Fold{{Reducer::{reducer}, {', '.join(map(str, slots))}}}"
