@@ -8,6 +8,7 @@ from dsl.diagnostics import Diagnostic, FatalError, Report, SpecError
 from dsl.ir import Kernel, Spec
 from dsl.limits import MAX_FILE_CHARACTERS
 from dsl.module import ModuleChecker
+from dsl.plan import PlanError, plan_kernel
 from dsl.scope import Helper
 from dsl.source import START, Source
 
@@ -22,7 +23,12 @@ def parse(text: str, path: str) -> Spec:
     try:
         checker = ModuleChecker(source, prelude(), report)
         checker.declare(source.parse())
-        kernels.extend(checker.kernels())
+        for kernel in checker.kernels():
+            kernels.append(kernel)
+            try:
+                plan_kernel(kernel)
+            except PlanError as error:
+                diagnostics.append(error.diagnostic)
     except FatalError as error:
         diagnostics.append(error.diagnostic)
     diagnostics.extend(report.found.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import dsl.limits
+import dsl.plan
 from dsl.frontend import parse, prelude
 from dsl.functions import BUILTINS, CONSTANTS
 from tests.dsl.support import OPERANDS, node_of
@@ -74,9 +75,12 @@ def test_every_function_has_an_example():
     assert {*BUILTINS, *CONSTANTS, *prelude()} - shown == set()
 
 
-def test_limits():
-    documented = [int(most.replace(",", "")) for _, most in rows(LANGUAGE, "Limit", "Most")]
-    assert documented == [value for name, value in vars(dsl.limits).items() if "MAX_" in name]
+@pytest.mark.parametrize(
+    ("heading", "module"), [("Limit", dsl.limits), ("Limit of a plan", dsl.plan)]
+)
+def test_limits(heading, module):
+    documented = [int(most.replace(",", "")) for _, most in rows(LANGUAGE, heading, "Most")]
+    assert documented == [value for name, value in vars(module).items() if name.startswith("MAX_")]
 
 
 def test_rounding():
