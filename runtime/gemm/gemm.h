@@ -54,7 +54,8 @@ struct Options {
   Executor* executor = nullptr;                   // Null means DefaultExecutor().
 };
 
-// One product, or one batch of them. Holds a Scratch lease, so keep it on the calling thread's stack.
+// One product, or one batch of them. Holds a Scratch lease, so keep it on the calling thread's
+// stack.
 class Gemm {
  public:
   // Chooses the variant and the blocks, and reserves all memory. Reads no operand. Call it once.
@@ -64,8 +65,12 @@ class Gemm {
   DType sum_type() const { return schedule_.sum_type; }
   Variant variant() const { return schedule_.variant; }
   int workers() const { return schedule_.workers; }
-  int64_t max_block_rows() const { return schedule_.epilogue_rows; }
-  int64_t max_block_columns() const { return schedule_.epilogue_columns; }
+  int64_t max_block_rows() const {
+    return schedule_.transposed ? schedule_.epilogue_columns : schedule_.epilogue_rows;
+  }
+  int64_t max_block_columns() const {
+    return schedule_.transposed ? schedule_.epilogue_rows : schedule_.epilogue_columns;
+  }
 
   // For Delivery::kBlocks and kWholeRows: passes every element of C to `epilogue` exactly once,
   // in no fixed order. K = 0 gives zeros. Both callbacks may run on several threads at once.

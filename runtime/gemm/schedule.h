@@ -9,6 +9,7 @@
 #include "runtime/executor.h"
 #include "runtime/gemm/source.h"
 #include "runtime/gemm/types.h"
+#include "runtime/target.h"
 
 namespace lanewise::gemm {
 
@@ -18,7 +19,7 @@ struct Kernels;
 // on the number of workers changes the order in which an element's products are added.
 struct Schedule {
   int64_t m, n, k, batches;
-  Source a, b;  // Only a packed B has its data yet.
+  Source a, b;  // Only a PackedMatrix has its data yet.
   Delivery delivery;
   int64_t c_row_stride;
   DType sum_type;
@@ -28,25 +29,36 @@ struct Schedule {
   int workers;
 
   int64_t block_depth;    // Products summed on their own before they join the total.
+  int64_t a_depth;        // How much of K is converted at once in A: whole blocks.
   int64_t block_columns;  // A multiple of the panel's width.
   int64_t task_rows, task_columns;
   int64_t row_tasks, column_tasks;
   int64_t epilogue_rows, epilogue_columns;
 
+  bool in_place;      // Each batch is one block that needs no conversion, and so no tasks.
+  bool transposed;    // The tasks compute C's transpose: M and N, and A and B, have traded places.
+  bool prefetch;      // Of B.
   bool pack_b_first;  // All of B is packed before the tasks start, as several of them read it.
   bool gather_rows;   // Whole rows are too few to share out, so tasks fill them together.
   bool keep_sums;     // A task's rows are unfinished between blocks, so each needs its own place.
 
   // Scratch memory: what the workers share, then each one's buffers in this order.
   int64_t packed_b_bytes, gathered_bytes;
-  int64_t a_bytes, b_bytes, staging_bytes, sums_bytes;
+  int64_t a_bytes, b_bytes, staging_bytes, sums_bytes, transpose_bytes;
   int64_t a_stride, sums_stride;
 
-  int64_t worker_bytes() const { return a_bytes + b_bytes + staging_bytes + sums_bytes; }
-  int64_t bytes() const { return packed_b_bytes + gathered_bytes + workers * worker_bytes(); }
+  int64_t worker_bytes, total_bytes;
 };
 
-// Fills in `schedule` from `variant` on, given the fields before it.
-void Plan(Schedule& schedule, bool shared_b, std::optional<Variant> variant, Executor* executor);
+// Whether sizes are at least 0, and small enough to count with.
+inline bool ValidSizes(int64_t m, int64_t n, int64_t k, int64_t batches) {
+  int64_t count = 0;
+  return (m | n | k | batches) >> 40 == 0 && !__builtin_mul_overflow(8 * batches, m, &count) &&
+         !__builtin_mul_overflow(count, n, &count);
+}
+
+// Makes the schedule for a problem of valid sizes. A null `executor` means the default one.
+void Plan(const Problem& problem, const Target& target, std::optional<Variant> variant,
+          Executor* executor, Schedule& schedule);
 
 }  // namespace lanewise::gemm

@@ -24,8 +24,10 @@ struct Source {
 
   const std::byte* At(int64_t k, int64_t line) const {
     if (!packed()) return data + k * depth_stride + line * line_stride;
-    return data + line / panel_lines * panel_stride + line % panel_lines * line_stride +
-           k / group * depth_stride + k % group * SizeOf(dtype);
+    // Panels and groups have sizes that are powers of two.
+    return data + (line >> __builtin_ctzll(panel_lines)) * panel_stride +
+           (line & (panel_lines - 1)) * line_stride + (k >> __builtin_ctz(group)) * depth_stride +
+           (k & (group - 1)) * SizeOf(dtype);
   }
 };
 

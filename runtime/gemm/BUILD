@@ -1,0 +1,41 @@
+cc_library(
+    name = "kernels",
+    srcs = ["kernels.cc"],
+    hdrs = ["kernels.h"],
+    textual_hdrs = glob(["*-inl.h"]) + ["kernels.cc"],
+    visibility = ["//bench/gemm:__pkg__"],
+    deps = [
+        "//runtime:base",
+        "//runtime:target",
+        "//runtime/simd:config",
+    ],
+)
+
+cc_library(
+    name = "gemm",
+    srcs = [
+        "convert.cc",
+        "convert.h",
+        "gemm.cc",
+        "packed_matrix.cc",
+        "schedule.cc",
+        "task.cc",
+        "task.h",
+    ],
+    hdrs = [
+        "gemm.h",
+        "packed_matrix.h",
+        "schedule.h",
+        "source.h",
+        "types.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":kernels",
+        "//runtime:base",
+        "//runtime:executor",
+        "//runtime:scratch",
+        "//runtime:target",
+        "@highway//:hwy",
+    ],
+)

@@ -1,0 +1,98 @@
+// Copies blocks of an operand into words, whatever its type and strides. Internal to the engine.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/gemm/kernels.h"
+#include "runtime/gemm/source.h"
+#include "runtime/gemm/types.h"
+
+namespace lanewise::gemm {
+
+constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t RoundUp(int64_t a, int64_t b) { return DivideUp(a, b) * b; }
+
+// A caller's array of `lines` by `depth` elements. A stride that cannot matter gets the value that
+// leads to the fastest code.
+inline Source Unpacked(DType dtype, int64_t lines, int64_t line_stride, int64_t depth,
+                       int64_t depth_stride) {
+  const int64_t size = SizeOf(dtype);
+  if (lines <= 1) line_stride = size;
+  if (depth == 0) line_stride = 0;
+  if (depth <= 1) depth_stride = line_stride == size ? 0 : size;
+  return {.dtype = dtype, .depth_stride = depth_stride, .line_stride = line_stride};
+}
+
+// The vector routines for `source`: those of one direction at most, and none if it has no direction
+// with a unit stride.
+inline Reader FindReader(const Kernels& kernels, const Source& source) {
+  const auto& readers = source.group == 1 ? kernels.plain : kernels.grouped;
+  const Reader& reader = readers[static_cast<size_t>(source.dtype)];
+  if (source.lines_contiguous()) {
+    return {nullptr, nullptr, reader.convert_along, reader.stream_along};
+  }
+  if (source.lines_adjacent() && kernels.FitsPanels(source.panel_lines)) {
+    return {reader.convert_across, reader.stream_across, nullptr, nullptr};
+  }
+  return {};
+}
+
+// Whether the tiles of `variant` read B's whole vectors where they lie.
+inline bool ReadsInPlace(const Kernels& kernels, const Source& b, Variant variant) {
+  return b.dtype == kernels.b_element && b.group == kernels.group && b.lines_adjacent() &&
+         (b.packed() ? b.panel_lines == kernels.panel_columns() : variant == Variant::kSmall);
+}
+
+// Whether they can also read the last of `columns` there, without running past the array's end.
+inline bool ReadsEdgeInPlace(const Kernels& kernels, const Source& b, int64_t columns) {
+  return b.packed() || (columns & (kernels.lanes - 1)) == 0 ||
+         (kernels.masks_one_vector && (columns & (kernels.panel_columns() - 1)) < kernels.lanes);
+}
+
+// The tiles take A a word at a time, so they read most arrays where they lie.
+inline bool ReadsAInPlace(const Kernels& kernels, const Source& a, int64_t depth) {
+  return a.dtype == kernels.a_element && (a.lines_contiguous() || depth == 1) &&
+         (depth & (kernels.group - 1)) == 0;
+}
+
+// Whether B has so few columns that a vector is better filled along K than across them.
+inline bool IsNarrow(const Kernels& kernels, int64_t n, int64_t k) {
+  return n > 0 && n <= 8 && 2 * n <= kernels.lanes && k >= 64 * n;
+}
+
+// The stride of rows of `words` words: whole vectors, and odd cache lines so that rows do not
+// compete for the same sets.
+inline int64_t PaddedRowBytes(const Kernels& kernels, int64_t words) {
+  const int64_t bytes = kernels.Vectors(words) * kernels.lanes * kernels.word_bytes;
+  return ((bytes + kCacheLine - 1) & -kCacheLine) | kCacheLine;
+}
+
+// The temporary space that the conversions below need.
+int64_t StagingBytes(const Kernels& kernels);
+
+// Writes a row of words for each of `rows`, padded with zeros to whole vectors.
+void ConvertA(const Kernels& kernels, const Source& a, Span rows, Span depth, std::byte* to,
+              int64_t to_stride, std::byte* staging);
+
+// Writes `columns` as panels, padded with zeros to whole vectors. `depth` starts at a whole word,
+// and for a packed B `columns` starts at a whole panel.
+void ConvertB(const Kernels& kernels, const Source& b, Span columns, Span depth, bool flip,
+              std::byte* to, int64_t panel_stride, std::byte* staging);
+
+// The layout in which ConvertB leaves all of a B that has `k` rows.
+inline Source Panels(const Kernels& kernels, const std::byte* data, int64_t k) {
+  return {.data = data,
+          .dtype = kernels.b_element,
+          .group = kernels.group,
+          .depth_stride = kernels.panel_row_bytes(),
+          .line_stride = kernels.word_bytes,
+          .panel_lines = kernels.panel_columns(),
+          .panel_stride = kernels.Words(k) * kernels.panel_row_bytes()};
+}
+
+// Converts elements one at a time and writes them where `to` says that they belong, counting from
+// the start of each span. Serves every type and layout that has no vector code.
+void ConvertElements(const Source& from, Span lines, Span depth, bool flip, const Source& to);
+
+}  // namespace lanewise::gemm

@@ -1,0 +1,150 @@
+// The per-target routines that the drivers call. Internal to the engine.
+//
+// They work on "words": a word is as wide as a sum, and holds the `group` successive elements of a
+// line that one instruction multiplies and adds into it (one f32, two bf16, four bytes).
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/dtype.h"
+#include "runtime/target.h"
+
+namespace lanewise::gemm {
+
+inline constexpr int kMaxTileRows = 8;
+inline constexpr int kMaxTileVectors = 4;
+inline constexpr int64_t kCacheLine = 64;
+// The depth of the patch of B that streaming holds in registers.
+inline constexpr int kSweepWords = 4;
+
+// Memory that will soon be needed: equal runs, a stride apart. Kernels fetch it in order, a little
+// at a time, so that the wait hides behind their arithmetic.
+struct Lookahead {
+  static constexpr int64_t kInterval = 16;  // The words that a tile multiplies between advances.
+
+  uintptr_t run = 0;
+  int64_t run_bytes = 0;
+  int64_t stride = 0;
+  int64_t runs = 0;
+  int64_t lines_each_time = 0;
+  int64_t offset = 0;
+
+  [[gnu::always_inline]] void Advance() {
+    for (int64_t i = 0; i < lines_each_time && runs > 0; ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(run + offset), 0, 2);
+      offset += kCacheLine;
+      if (offset >= run_bytes) {
+        offset = 0;
+        run += stride;
+        --runs;
+      }
+    }
+  }
+};
+
+// All strides below are in bytes.
+
+// C = A B, or C += A B, for one strip of rows and `panels` panels of B.
+struct TileArgs {
+  const std::byte* a;  // Rows of words.
+  int64_t a_stride;
+  const std::byte* b;  // Whole vectors of words, but see Kernels::masks_one_vector.
+  int64_t b_stride;
+  int64_t panel_stride;
+  int64_t panels;
+  int64_t words;
+  std::byte* c;
+  int64_t c_stride;
+  int64_t last_lanes;  // The columns of C in a panel's last vector.
+  bool accumulate;
+  Lookahead* lookahead;
+  std::byte* b_copy;  // Where Kernels::copying_tile leaves B, as consecutive panels.
+};
+
+// Turns `depth` elements of each of `lines` lines into words.
+struct ConvertArgs {
+  const std::byte* from;
+  int64_t from_stride;  // Whichever stride is not the unit one.
+  int64_t lines;
+  int64_t depth;
+  std::byte* to;
+  int64_t to_stride;
+  int64_t to_panel_stride;
+  bool flip;  // Toggle each byte's top bit, to trade u8 for i8 or back.
+};
+
+// C = A B, or C += A B, with B read where it lies.
+struct StreamArgs {
+  const std::byte* a;  // Rows of words, padded with zeros to whole vectors.
+  int64_t a_stride;
+  int64_t rows;
+  const std::byte* b;
+  int64_t b_stride;  // Whichever stride is not the unit one.
+  int64_t depth;
+  int64_t columns;
+  int64_t prefetch_distance;  // 0 leaves prefetching to the hardware.
+  bool flip;
+  std::byte* partial;  // Aligned space for `rows` by `columns` sums, in whole panels.
+  std::byte* c;
+  int64_t c_stride;
+  bool accumulate;
+};
+
+// The routines for one element type and layout of an operand. Null where there is no vector code.
+struct Reader {
+  // For adjacent lines. Writes panels, with a word of every line in each row, padded to a vector.
+  void (*convert_across)(const ConvertArgs&);
+  void (*stream_across)(const StreamArgs&);
+  // For contiguous lines. Writes a row of words for each line, padded with zeros to a vector.
+  void (*convert_along)(const ConvertArgs&);
+  void (*stream_along)(const StreamArgs&);
+};
+
+// Everything for one kind of arithmetic on one target.
+struct Kernels {
+  DType a_element;  // The types inside a word.
+  DType b_element;
+  int group;
+  int word_bytes;
+  int tile_rows;
+  int tile_vectors;
+  int thin_tile_rows;     // Tiles of one vector are taller, to hide the multiplication's latency.
+  bool masks_one_vector;  // They also read no more columns of B than they write of C.
+  int64_t lanes;          // Words in a vector.
+
+  // Indexed by rows - 1 and vectors - 1.
+  std::array<std::array<void (*)(const TileArgs&), kMaxTileVectors>, kMaxTileRows> tiles;
+  // The largest tile, which also packs B as it reads it.
+  void (*copying_tile)(const TileArgs&);
+
+  // Indexed by DType: for plain elements, and for those that Pack has grouped into 4 bytes.
+  std::array<Reader, kDTypeCount> plain;
+  std::array<Reader, kDTypeCount> grouped;
+
+  // Writes word j of row i of `from` as word i of row j of `to`.
+  void (*transpose)(const std::byte* from, int64_t from_stride, int64_t rows, int64_t columns,
+                    std::byte* to, int64_t to_stride);
+
+  // Adds `factor` times the sum of each row of A to that row of C, which undoes a flip of B.
+  void (*add_row_sums)(const std::byte* a, int64_t a_stride, int64_t rows, int64_t words,
+                       int32_t factor, std::byte* c, int64_t c_stride, int64_t columns);
+
+  int64_t panel_columns() const { return lanes * tile_vectors; }
+  int64_t panel_row_bytes() const { return panel_columns() * word_bytes; }
+  // `group`, `lanes` and `tile_vectors` are powers of two.
+  int64_t Words(int64_t depth) const { return (depth + group - 1) >> __builtin_ctz(group); }
+  int64_t Vectors(int64_t words) const { return (words + lanes - 1) >> __builtin_ctzll(lanes); }
+  int64_t PanelCount(int64_t columns) const {
+    return (Vectors(columns) + tile_vectors - 1) >> __builtin_ctz(tile_vectors);
+  }
+  // Whether no panel of these kernels straddles two that are `lines` wide, a power of two or 0.
+  bool FitsPanels(int64_t lines) const { return lines == 0 || lines >= panel_columns(); }
+  // Whether elements of `dtype` must be flipped to suit the 8-bit dot instruction's B side.
+  bool Flips(DType dtype) const { return group == 4 && dtype != b_element; }
+};
+
+const Kernels& FindKernels(const Target& target, DType a, DType b, DType sum);
+
+}  // namespace lanewise::gemm

@@ -1,0 +1,298 @@
+#include "runtime/gemm/schedule.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "runtime/gemm/convert.h"
+#include "runtime/gemm/gemm.h"
+#include "runtime/gemm/kernels.h"
+#include "runtime/target.h"
+
+namespace lanewise::gemm {
+namespace {
+
+// The most words in a block of K. Blocks decide the order of summation, so only K decides them.
+constexpr int64_t kBlockWords = 400;
+// The words of A that streaming converts at once, and its block where sums are spread over lanes.
+constexpr int64_t kStreamWords = 4096;
+constexpr int64_t kStreamRows = 16;
+// Enough sums to hide the cost of calling the epilogue.
+constexpr int64_t kEpilogueSums = 4096;
+// Vector multiplications that repay waking one more thread.
+constexpr int64_t kWorkPerWorker = 16384;
+// Bands of A are a multiple of this, which every tile's height divides.
+constexpr int64_t kBandRows = 24;
+// Rows of A over which converting a block of B costs little.
+constexpr int64_t kAmortizedRows = 96;
+constexpr int64_t kMaxPackedBytes = int64_t{32} << 20;
+// The shares of the L2 cache for a block of B (the next one arrives beside it), for streaming's
+// partial sums, and for a B that is small.
+constexpr int64_t kBlockShare = 3;
+constexpr int64_t kPartialShare = 8;
+constexpr int64_t kSmallShare = 4;
+constexpr int64_t kPrefetchRows = 3;
+
+constexpr int64_t Aligned(int64_t bytes) { return (bytes + kCacheLine - 1) & -kCacheLine; }
+
+double BytesOfB(const Schedule& s) {
+  return static_cast<double>(s.k) * static_cast<double>(s.n * SizeOf(s.b.dtype));
+}
+
+// The vector multiplications, or what takes as long: with few rows the time goes to reading B.
+double Work(const Schedule& s) {
+  return static_cast<double>(s.batches) * static_cast<double>(std::max<int64_t>(s.m, 3)) *
+         static_cast<double>(s.kernels->Vectors(s.n)) *
+         static_cast<double>(s.kernels->Words(s.k) + 8);
+}
+
+// The way out for tiny problems, which the rest of the planning would dominate.
+bool PlanInPlace(Schedule& s) {
+  const Kernels& kernels = *s.kernels;
+  s.in_place = s.batches > 0 && s.m > 0 && s.n > 0 && s.k > 0 && s.m * s.n <= kEpilogueSums &&
+               kernels.Words(s.k) <= kBlockWords && Work(s) < 2 * kWorkPerWorker &&
+               ReadsAInPlace(kernels, s.a, s.k) && ReadsInPlace(kernels, s.b, Variant::kSmall) &&
+               ReadsEdgeInPlace(kernels, s.b, s.n) &&
+               (s.b.packed() || !IsNarrow(kernels, s.n, s.k));
+  if (!s.in_place) return false;
+  s.variant = Variant::kSmall;
+  s.workers = 1;
+  s.epilogue_rows = s.m;
+  s.epilogue_columns = s.n;
+  s.sums_stride = s.n * kernels.word_bytes;
+  s.total_bytes = s.delivery == Delivery::kDirect ? 0 : s.m * s.sums_stride;
+  return true;
+}
+
+// Streams a tall A past a narrow B, if A's rows allow. The choice does not depend on M, and with
+// packed weights not on the variant asked for either, as it changes the order of summation.
+void ConsiderTranspose(Schedule& s, const Problem& problem, const Target& target,
+                       std::optional<Variant>& variant) {
+  const bool packed = problem.packed_b != nullptr;
+  const bool narrow = packed ? !s.b.packed() && s.k > 0
+                             : IsNarrow(*s.kernels, s.n, s.k) &&
+                                   variant.value_or(Variant::kStreaming) == Variant::kStreaming;
+  if (!narrow || s.m == 0) return;
+  const Kernels& swapped = FindKernels(target, s.b.dtype, s.a.dtype, s.sum_type);
+  s.transposed = FindReader(swapped, s.a).stream_along != nullptr;
+  if (s.transposed) {
+    std::swap(s.m, s.n);
+    std::swap(s.a, s.b);
+    s.kernels = &swapped;
+    s.delivery = Delivery::kBlocks;
+    variant = Variant::kStreaming;
+  } else if (packed) {
+    variant = Variant::kPacked;
+  }
+}
+
+Variant ChooseVariant(const Schedule& s, const Reader& reader) {
+  const Kernels& kernels = *s.kernels;
+  const bool small = BytesOfB(s) * kSmallShare <= static_cast<double>(CpuCapabilities().l2_bytes);
+  const bool in_place = ReadsInPlace(kernels, s.b, Variant::kSmall);
+  if (in_place && s.b.packed())
+    return small || s.m <= kernels.tile_rows ? Variant::kSmall : Variant::kPacked;
+  if (s.m <= kStreamRows && !(small && in_place)) {
+    // Along columns, each sum ends in a reduction across lanes, which a short K cannot repay.
+    if (reader.stream_along != nullptr && kernels.Words(s.k) >= 24 * s.m)
+      return Variant::kStreaming;
+    if (reader.stream_across != nullptr && (!small || (s.m <= 4 && s.n >= kernels.panel_columns())))
+      return Variant::kStreaming;
+  }
+  return small ? Variant::kSmall : Variant::kPacked;
+}
+
+void ChooseDepths(Schedule& s, const Reader& reader) {
+  const Kernels& kernels = *s.kernels;
+  const int64_t words = kernels.Words(s.k);
+  const int64_t block = words <= kBlockWords
+                            ? kBlockWords
+                            : RoundUp(DivideUp(words, DivideUp(words, kBlockWords)), kSweepWords);
+  s.a_depth = s.block_depth = block * kernels.group;
+  if (s.variant != Variant::kStreaming) return;
+  if (reader.stream_along != nullptr) {
+    s.a_depth = s.block_depth = kStreamWords * kernels.group;
+  } else {
+    s.a_depth *= kStreamWords / block;
+  }
+}
+
+void ChooseWorkers(Schedule& s, Executor* executor) {
+  const double most = Work(s) / static_cast<double>(kWorkPerWorker);
+  s.executor = nullptr;
+  s.workers = 1;
+  if (most < 2) return;
+  s.executor = executor != nullptr ? executor : &DefaultExecutor();
+  s.workers = static_cast<int>(std::clamp<double>(s.executor->Concurrency(), 1, most));
+}
+
+// The widest block of B that stays in cache, or for streaming, whose partial sums do.
+int64_t MaxBlockColumns(const Schedule& s, const Reader& reader) {
+  const Kernels& kernels = *s.kernels;
+  const Capabilities& cpu = CpuCapabilities();
+  int64_t panels = 0;
+  if (s.variant != Variant::kStreaming) {
+    const int64_t words = std::max<int64_t>(kernels.Words(std::min(s.k, s.block_depth)), 64);
+    panels = cpu.l2_bytes / kBlockShare / (words * kernels.panel_row_bytes());
+  } else if (reader.stream_across != nullptr && !s.b.packed()) {
+    panels =
+        cpu.l2_bytes / kPartialShare / (std::min(s.m, kStreamRows) * kernels.panel_row_bytes());
+  } else {
+    panels = 1024 / kernels.panel_columns();
+  }
+  return std::max<int64_t>(panels, 1) * kernels.panel_columns();
+}
+
+// Cuts each batch into tasks of at most `max_rows` by `max_columns`, so that the workers finish
+// together and repeat as few conversions as they can.
+void ChooseTasks(Schedule& s, int64_t max_rows, int64_t max_columns, bool split_columns) {
+  const Kernels& kernels = *s.kernels;
+  const int64_t ways = s.batches >= 8 * s.workers
+                           ? 1
+                           : s.workers / std::gcd(static_cast<int64_t>(s.workers), s.batches);
+  const int64_t columns = std::max<int64_t>(s.n, 1);
+  double best = 0;
+  for (int64_t row_ways = split_columns ? 1 : ways; row_ways <= ways; ++row_ways) {
+    if (ways % row_ways != 0) continue;
+    const int64_t rows = DivideUp(s.m, RoundUp(DivideUp(s.m, max_rows), row_ways));
+    const int64_t width =
+        RoundUp(DivideUp(columns, RoundUp(DivideUp(columns, max_columns), ways / row_ways)),
+                kernels.panel_columns());
+    const int64_t row_tasks = DivideUp(s.m, rows);
+    const int64_t column_tasks = DivideUp(columns, width);
+    // Fetching and converting B costs about as much as 8 more rows, and A 8 more columns.
+    const double time =
+        static_cast<double>(DivideUp(s.batches * row_tasks * column_tasks, s.workers)) *
+        static_cast<double>(rows + 8) * static_cast<double>(std::min(width, columns) + 8);
+    if (best != 0 && time >= best) continue;
+    best = time;
+    s.task_rows = rows;
+    s.task_columns = width;
+    s.row_tasks = row_tasks;
+    s.column_tasks = column_tasks;
+  }
+}
+
+void ChooseBlocks(Schedule& s, const Reader& reader) {
+  const Kernels& kernels = *s.kernels;
+  const bool streaming = s.variant == Variant::kStreaming;
+  const bool whole_rows = s.delivery == Delivery::kWholeRows;
+  const int64_t max_columns = MaxBlockColumns(s, reader);
+  s.gather_rows = whole_rows && s.workers > 1 && s.n >= 2 * kernels.panel_columns() &&
+                  s.batches * s.m <= std::min(kStreamRows * s.workers, kAmortizedRows);
+  const bool task_has_whole_rows = whole_rows && !s.gather_rows;
+  s.keep_sums = streaming || s.k > s.block_depth || (task_has_whole_rows && s.n > max_columns);
+
+  int64_t max_rows = streaming ? kStreamRows : s.m;
+  if (!streaming && s.keep_sums && s.delivery != Delivery::kDirect) {
+    const int64_t l2_bytes = CpuCapabilities().l2_bytes;
+    const int64_t rows = task_has_whole_rows ? l2_bytes / 4 / (s.n * kernels.word_bytes + 1)
+                                             : l2_bytes / (max_columns * kernels.word_bytes);
+    max_rows = std::max(rows, kAmortizedRows);
+  }
+  ChooseTasks(s, max_rows, task_has_whole_rows ? std::max<int64_t>(s.n, 1) : max_columns,
+              !task_has_whole_rows);
+  s.block_columns = std::min(s.task_columns, max_columns);
+  s.workers =
+      static_cast<int>(std::min<int64_t>(s.workers, s.batches * s.row_tasks * s.column_tasks));
+
+  s.epilogue_columns = whole_rows ? s.n : std::min(s.n, s.block_columns);
+  // A band of rows is converted, multiplied and finished together. A transposed A needs a taller
+  // one, to use all of each cache line.
+  const int64_t band = std::max(kEpilogueSums / std::max<int64_t>(s.epilogue_columns, 1),
+                                s.a.lines_contiguous() ? 1 : kAmortizedRows / 2);
+  s.epilogue_rows = std::min(
+      s.task_rows, streaming ? kStreamRows : RoundUp(std::min(band, kAmortizedRows), kBandRows));
+}
+
+// The whole problem as one block, with none of the arithmetic above.
+void ChooseOneBlock(Schedule& s) {
+  s.gather_rows = false;
+  s.keep_sums = true;
+  s.row_tasks = s.column_tasks = 1;
+  s.task_rows = s.epilogue_rows = s.m;
+  s.epilogue_columns = s.n;
+  s.task_columns = s.block_columns = s.kernels->PanelCount(s.n) * s.kernels->panel_columns();
+}
+
+void SizeBuffers(Schedule& s, bool shared_b) {
+  const Kernels& kernels = *s.kernels;
+  const bool streaming = s.variant == Variant::kStreaming;
+  const bool converts_b = !streaming && !ReadsInPlace(kernels, s.b, s.variant);
+  const int64_t words = kernels.Words(s.k);
+
+  // A larger B would come from memory each time either way, and its conversion hides behind that.
+  s.pack_b_first = converts_b && (s.batches > 1 ? shared_b : s.row_tasks > 2) && s.k > 0 &&
+                   words <= kMaxPackedBytes / kernels.panel_row_bytes() /
+                                std::max<int64_t>(kernels.PanelCount(s.n), 1);
+  s.packed_b_bytes =
+      s.pack_b_first ? Aligned(kernels.PanelCount(s.n) * words * kernels.panel_row_bytes()) : 0;
+
+  s.a_stride = PaddedRowBytes(kernels, kernels.Words(std::min(s.k, s.a_depth)));
+  s.a_bytes = s.epilogue_rows * s.a_stride;
+  s.staging_bytes = StagingBytes(kernels);
+  // Streaming keeps partial sums where the others keep B. In place, B's ragged edge is converted.
+  const int64_t b_rows = streaming ? s.task_rows : kernels.Words(std::min(s.k, s.block_depth));
+  const int64_t b_columns = streaming || converts_b ? s.block_columns : kernels.panel_columns();
+  s.b_bytes = Aligned(b_rows * b_columns * kernels.word_bytes);
+
+  s.sums_stride = PaddedRowBytes(kernels, s.epilogue_columns);
+  s.gathered_bytes = s.gather_rows ? s.batches * s.m * s.sums_stride : 0;
+  const bool has_own_sums = s.delivery != Delivery::kDirect && !s.gather_rows;
+  s.sums_bytes = has_own_sums ? (s.keep_sums ? s.task_rows : s.epilogue_rows) * s.sums_stride : 0;
+  s.transpose_bytes = s.transposed ? Aligned(s.m * s.epilogue_columns * kernels.word_bytes) : 0;
+  s.worker_bytes = s.a_bytes + s.b_bytes + s.staging_bytes + s.sums_bytes + s.transpose_bytes;
+  s.total_bytes = s.packed_b_bytes + s.gathered_bytes + s.workers * s.worker_bytes;
+}
+
+[[gnu::noinline]] void PlanTasks(const Problem& problem, const Target& target,
+                                 std::optional<Variant> variant, Executor* executor, Schedule& s) {
+  ConsiderTranspose(s, problem, target, variant);
+  const Reader reader = FindReader(*s.kernels, s.b);
+  s.variant = variant.has_value() ? *variant : ChooseVariant(s, reader);
+  const bool can_stream =
+      (reader.stream_across != nullptr || reader.stream_along != nullptr) && s.k > 0 && s.n > 0;
+  if (s.variant == Variant::kStreaming && !can_stream) s.variant = Variant::kPacked;
+  // With a row or two, the hardware keeps up with a B that is in some cache, at less cost.
+  s.prefetch =
+      s.variant == Variant::kPacked ||
+      (s.variant == Variant::kStreaming &&
+       (s.m >= kPrefetchRows || 4 * BytesOfB(s) > static_cast<double>(CpuCapabilities().l3_bytes)));
+
+  ChooseDepths(s, reader);
+  ChooseWorkers(s, executor);
+  if (s.m == 0 || s.batches == 0 || (s.n == 0 && s.delivery != Delivery::kWholeRows)) {
+    s.m = s.n = s.batches = 0;
+    s.workers = 1;
+    ChooseOneBlock(s);
+  } else if (s.variant == Variant::kSmall && s.workers == 1 && s.n > 0 &&
+             s.m * s.n <= kEpilogueSums && s.m <= kAmortizedRows && s.n <= 256) {
+    ChooseOneBlock(s);
+  } else {
+    ChooseBlocks(s, reader);
+  }
+  SizeBuffers(s, problem.shared_b || problem.packed_b != nullptr);
+}
+
+}  // namespace
+
+void Plan(const Problem& problem, const Target& target, std::optional<Variant> variant,
+          Executor* executor, Schedule& s) {
+  s.m = problem.m;
+  s.n = problem.n;
+  s.k = problem.k;
+  s.batches = problem.batches;
+  s.a = Unpacked(problem.a.dtype, s.m, problem.a.row_stride, s.k, problem.a.column_stride);
+  s.b = problem.packed_b != nullptr
+            ? problem.packed_b->source()
+            : Unpacked(problem.b.dtype, s.n, problem.b.column_stride, s.k, problem.b.row_stride);
+  s.delivery = problem.delivery;
+  s.c_row_stride = problem.c_row_stride;
+  s.sum_type = SumType(s.a.dtype, s.b.dtype, s.k, problem.wide_sums);
+  s.kernels = &FindKernels(target, s.a.dtype, s.b.dtype, s.sum_type);
+  s.in_place = s.transposed = false;
+  if (variant.value_or(Variant::kSmall) == Variant::kSmall && PlanInPlace(s)) return;
+  PlanTasks(problem, target, variant, executor, s);
+}
+
+}  // namespace lanewise::gemm

@@ -1,0 +1,188 @@
+// Products with few rows. A patch of B stays in registers while the rows of A pass over it, so B is
+// read and converted once, in memory order, and the sums live in the L1 cache.
+#if defined(LANEWISE_RUNTIME_GEMM_STREAM_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_RUNTIME_GEMM_STREAM_INL_H_
+#undef LANEWISE_RUNTIME_GEMM_STREAM_INL_H_
+#else
+#define LANEWISE_RUNTIME_GEMM_STREAM_INL_H_
+#endif
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "hwy/highway.h"
+#include "runtime/gemm/kernels.h"
+#include "runtime/gemm/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::gemm::HWY_NAMESPACE {
+
+// For each row of A, adds its next kDepth words times `patch` (kDepth by kWidth vectors) to its
+// kWidth vectors of `partial`. With kAlong, a row gives kDepth vectors of words instead.
+template <class Math, int kDepth, int kWidth, bool kAlong, class Patch>
+HWY_INLINE void ApplyPatch(const Patch& patch, const std::byte* a, int64_t a_stride, int64_t rows,
+                           std::byte* partial, Lookahead& ahead) {
+  const typename Math::D d;
+  using V = hn::Vec<decltype(d)>;
+  constexpr int64_t kWordBytes = sizeof(typename Math::Sum);
+  const int64_t vector_bytes = LanesOf(d) * kWordBytes;
+  HWY_UNROLL(1)
+  do {
+    if constexpr (kDepth > 1) ahead.Advance();
+    LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
+    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+      sums[v] = LoadAnywhere(d, partial + v * vector_bytes);
+    }
+    LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
+      const V words =
+          kAlong ? LoadAnywhere(d, a + j * vector_bytes) : BroadcastWord(d, a + j * kWordBytes);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+        sums[v] = Math::MulAdd(words, patch[j * kWidth + v], sums[v]);
+      }
+    }
+    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+      StoreWords(d, sums[v], partial + v * vector_bytes);
+    }
+    a += a_stride;
+    partial += Math::kTileVectors * vector_bytes;
+  } while (--rows > 0);
+}
+
+// Paces the prefetches of a sweep over runs of B, which takes `patch_bytes` of them at a time.
+HWY_INLINE Lookahead PlanSweep(const StreamArgs& args, int64_t run_bytes, int64_t patch_bytes) {
+  const int64_t lines = (patch_bytes / kCacheLine + args.rows - 1) / args.rows;
+  return {.run_bytes = run_bytes,
+          .stride = args.b_stride,
+          .lines_each_time = args.prefetch_distance == 0 ? 0 : lines};
+}
+
+HWY_INLINE void StartSweep(Lookahead& ahead, const std::byte* b, int64_t distance, int64_t runs) {
+  ahead.run = reinterpret_cast<uintptr_t>(b) + distance;
+  ahead.runs = runs;
+  ahead.offset = 0;
+}
+
+// For B with adjacent columns. Each sum takes its words in order, as in a register tile.
+template <class R>
+void StreamAcross(const StreamArgs& arguments) {
+  using Math = typename R::Math;
+  using V = typename R::V;
+  constexpr int kDepth = kSweepWords;
+  constexpr int kWidth = Math::kTileVectors;
+  constexpr int64_t kWordBytes = sizeof(typename Math::Sum);
+  const StreamArgs args = arguments;
+  const typename R::D d;
+  const int64_t lanes = LanesOf(d);
+  const int64_t vector_bytes = lanes * kWordBytes;
+  const int64_t panel_columns = kWidth * lanes;
+  // `partial` holds one panel after another, each with all of its rows.
+  const int64_t panel_bytes = args.rows * kWidth * vector_bytes;
+  std::memset(args.partial, 0, (args.columns + panel_columns - 1) / panel_columns * panel_bytes);
+
+  const std::byte* a = args.a;
+  const std::byte* b = args.b;
+  Lookahead ahead =
+      PlanSweep(args, args.columns * R::kLineBytes, R::kSweepRows * panel_columns * R::kLineBytes);
+  for (int64_t depth = args.depth; depth > 0; depth -= kDepth * R::kGroup) {
+    StartSweep(ahead, b, args.prefetch_distance, R::kSweepRows);
+    const int64_t whole_columns = depth >= kDepth * R::kGroup ? args.columns : 0;
+    std::byte* partial = args.partial;
+    int64_t n = 0;
+    for (; n + panel_columns <= whole_columns; n += panel_columns, partial += panel_bytes) {
+      const std::byte* from = b + n * R::kLineBytes;
+      LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
+      LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
+        patch[i] = R::template Across<false>(from + i % kWidth * lanes * R::kLineBytes,
+                                             args.b_stride, i / kWidth, 0, 0, args.flip);
+      }
+      ApplyPatch<Math, kDepth, kWidth, false>(patch, a, args.a_stride, args.rows, partial, ahead);
+    }
+    for (int v = 0; n < args.columns; n += lanes, ++v) {
+      HWY_UNROLL(1)
+      for (int j = 0; j < kDepth && j * R::kGroup < depth; ++j) {
+        LANEWISE_VECTOR_ARRAY(V, patch, 1);
+        patch[0] = R::template Across<true>(b + n * R::kLineBytes, args.b_stride, j,
+                                            args.columns - n, depth, args.flip);
+        ApplyPatch<Math, 1, 1, false>(
+            patch, a + j * kWordBytes, args.a_stride, args.rows,
+            partial + v / kWidth * panel_bytes + v % kWidth * vector_bytes, ahead);
+      }
+    }
+    a += kDepth * kWordBytes;
+    b += R::kSweepRows * args.b_stride;
+  }
+
+  for (int64_t r = 0; r < args.rows; ++r) {
+    for (int64_t v = 0; v * lanes < args.columns; ++v) {
+      const V sums = LoadAnywhere(
+          d, args.partial + v / kWidth * panel_bytes + (r * kWidth + v % kWidth) * vector_bytes);
+      DepositFirst(d, sums, args.c + r * args.c_stride + v * vector_bytes, args.accumulate,
+                   HWY_MIN(args.columns - v * lanes, lanes));
+    }
+  }
+}
+
+// For B with contiguous columns. Each sum is spread over a vector's lanes until the end.
+template <class R>
+void StreamAlong(const StreamArgs& arguments) {
+  using Math = typename R::Math;
+  using V = typename R::V;
+  using Sum = typename Math::Sum;
+  constexpr int kDepth = kSweepWords;
+  constexpr int kWidth = Math::kTileVectors;
+  const StreamArgs args = arguments;
+  const typename R::D d;
+  const int64_t vector_bytes = LanesOf(d) * sizeof(Sum);
+  const int64_t step = LanesOf(d) * R::kGroup;
+
+  Lookahead ahead =
+      PlanSweep(args, args.depth * R::kLineBytes, kWidth * kDepth * step * R::kLineBytes);
+  for (int64_t n = 0; n < args.columns; n += kWidth) {
+    StartSweep(ahead, args.b + n * args.b_stride, args.prefetch_distance, kWidth);
+    const int64_t width = HWY_MIN(kWidth, args.columns - n);
+    const std::byte* lines[kWidth];  // The last column stands in for those past the edge.
+    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+      lines[v] = args.b + (n + HWY_MIN(v, width - 1)) * args.b_stride;
+    }
+    for (int64_t r = 0; r < args.rows; ++r) {
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+        StoreWords(d, hn::Zero(d), args.partial + (r * kWidth + v) * vector_bytes);
+      }
+    }
+
+    const std::byte* a = args.a;
+    int64_t k = 0;
+    for (; k + kDepth * step <= args.depth; k += kDepth * step, a += kDepth * vector_bytes) {
+      LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
+      LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
+        const std::byte* from = lines[i % kWidth] + (k + i / kWidth * step) * R::kLineBytes;
+        patch[i] = R::template Along<false>(from, 0, args.flip);
+      }
+      ApplyPatch<Math, kDepth, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial,
+                                             ahead);
+    }
+    for (; k < args.depth; k += step, a += vector_bytes) {
+      LANEWISE_VECTOR_ARRAY(V, patch, kWidth);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+        patch[v] = R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip);
+      }
+      ApplyPatch<Math, 1, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial, ahead);
+    }
+
+    const hn::CappedTag<Sum, 1> one;
+    for (int64_t r = 0; r < args.rows; ++r) {
+      HWY_UNROLL(1)
+      for (int64_t v = 0; v < width; ++v) {
+        const V spread = LoadAnywhere(d, args.partial + (r * kWidth + v) * vector_bytes);
+        Deposit(one, hn::Set(one, hn::ReduceSum(d, spread)),
+                args.c + r * args.c_stride + (n + v) * sizeof(Sum), args.accumulate);
+      }
+    }
+  }
+}
+
+}  // namespace lanewise::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

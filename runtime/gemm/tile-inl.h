@@ -1,0 +1,107 @@
+// The register tile: a grid of sums that stays in registers for a whole block of K.
+#if defined(LANEWISE_RUNTIME_GEMM_TILE_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_RUNTIME_GEMM_TILE_INL_H_
+#undef LANEWISE_RUNTIME_GEMM_TILE_INL_H_
+#else
+#define LANEWISE_RUNTIME_GEMM_TILE_INL_H_
+#endif
+
+#include <cstddef>
+#include <cstdint>
+
+#include "hwy/highway.h"
+#include "runtime/gemm/kernels.h"
+#include "runtime/gemm/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::gemm::HWY_NAMESPACE {
+
+// See TileArgs. Each sum takes its words in order, whatever the tile's shape.
+template <class Math, int kRows, int kVectors, bool kCopiesB = false>
+void Tile(const TileArgs& args) {
+  const typename Math::D d;
+  using V = hn::Vec<decltype(d)>;
+  constexpr int64_t kWordBytes = sizeof(typename Math::Sum);
+  const int64_t vector_bytes = LanesOf(d) * kWordBytes;
+  const int64_t a_stride = args.a_stride;
+  const int64_t b_stride = args.b_stride;
+  const int64_t last_lanes = args.last_lanes;
+  std::byte* b_copy = kCopiesB ? args.b_copy : nullptr;
+
+  for (int64_t panel = 0; panel < args.panels; ++panel) {
+    const std::byte* a = args.a;
+    const std::byte* b = args.b + panel * args.panel_stride;
+    std::byte* c = args.c + panel * kVectors * vector_bytes;
+    LANEWISE_VECTOR_ARRAY(V, sums, kRows * kVectors);
+    LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
+
+    const std::byte* c_ahead = c;
+    for (int64_t left = args.words, row = 0; left > 0; left -= Lookahead::kInterval, ++row) {
+      args.lookahead->Advance();
+      if (row < kRows) {
+        LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
+          __builtin_prefetch(c_ahead + v * vector_bytes, 1, 3);
+        }
+        c_ahead += args.c_stride;
+      }
+      const std::byte* const a_end = a + HWY_MIN(left, Lookahead::kInterval) * kWordBytes;
+      HWY_UNROLL(1)
+      do {
+        LANEWISE_VECTOR_ARRAY(V, b_row, kVectors);
+        LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
+          b_row[v] = LoadAnywhere < kVectors == 1 &&
+                     kHasMaskedLoads > (d, b + v * vector_bytes, last_lanes);
+          if constexpr (kCopiesB) {
+            StoreWords(d, b_row[v], b_copy);
+            b_copy += vector_bytes;
+          }
+        }
+        LANEWISE_UNROLLED for (int r = 0; r < kRows; ++r) {
+          const V word = BroadcastWord(d, a + r * a_stride);
+          LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
+            sums[r * kVectors + v] = Math::MulAdd(word, b_row[v], sums[r * kVectors + v]);
+          }
+        }
+        a += kWordBytes;
+        b += b_stride;
+      } while (a != a_end);
+    }
+
+    const int64_t c_stride = args.c_stride;
+    const bool accumulate = args.accumulate;
+    LANEWISE_UNROLLED for (int r = 0; r < kRows; ++r, c += c_stride) {
+      LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        if (v < kVectors - 1 || HWY_LIKELY(last_lanes == LanesOf(d))) {
+          Deposit(d, sums[r * kVectors + v], c + v * vector_bytes, accumulate);
+        } else {
+          DepositFirst(d, sums[r * kVectors + v], c + v * vector_bytes, accumulate, last_lanes);
+        }
+      }
+    }
+  }
+}
+
+// See Kernels::add_row_sums. Sums may wrap on the way, and end right.
+template <class Math>
+void AddRowSums(const std::byte* a, int64_t a_stride, int64_t rows, int64_t words, int32_t factor,
+                std::byte* c, int64_t c_stride, int64_t columns) {
+  const typename Math::D d;
+  const int64_t lanes = LanesOf(d);
+  const auto ones = hn::Set(d, 0x01010101);
+  for (int64_t r = 0; r < rows; ++r, a += a_stride, c += c_stride) {
+    auto sum = hn::Zero(d);
+    int64_t i = 0;
+    for (; i + lanes <= words; i += lanes) {
+      sum = hn::Add(sum, Math::MulAdd(LoadAnywhere(d, a + 4 * i), ones, hn::Zero(d)));
+    }
+    sum = Math::MulAdd(LoadAnywhere<true>(d, a + 4 * i, words - i), ones, sum);
+    const auto offset = hn::Mul(hn::SumOfLanes(d, sum), hn::Set(d, factor));
+    for (i = 0; i + lanes <= columns; i += lanes) Deposit(d, offset, c + 4 * i, true);
+    if (i < columns) DepositFirst(d, offset, c + 4 * i, true, columns - i);
+  }
+}
+
+}  // namespace lanewise::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,12 @@
+cc_test(
+    name = "gemm_test",
+    srcs = [
+        "gemm_test.cc",
+        "testing.cc",
+        "testing.h",
+    ],
+    deps = [
+        "//runtime/gemm",
+        "@googletest//:gtest_main",
+    ],
+)

@@ -1,0 +1,313 @@
+#include "runtime/gemm/gemm.h"
+
+#include <cmath>
+#include <limits>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "tests/gemm/testing.h"
+
+namespace lanewise::gemm {
+namespace {
+
+using enum DType;
+using Sums = std::vector<double>;
+
+constexpr std::optional<Variant> kVariants[] = {std::nullopt, Variant::kPacked, Variant::kSmall,
+                                                Variant::kStreaming};
+constexpr Delivery kDeliveries[] = {Delivery::kBlocks, Delivery::kWholeRows, Delivery::kDirect};
+
+class GemmTest : public testing::TestWithParam<Target> {
+ protected:
+  static PackedMatrix Packed(const Matrix& b, const Target& target = GetParam()) {
+    PackedMatrix packed;
+    EXPECT_EQ(Pack(b.data(), b.layout(), b.rows(), b.columns(), target, packed).message(), "");
+    return packed;
+  }
+
+  // Runs every variant on B as it is and packed, taking turns with the ways to deliver.
+  void ExpectProduct(const Matrix& a, const Matrix& b, const Sums& expected) {
+    const PackedMatrix packed = Packed(b);
+    for (const PackedMatrix* weights : {static_cast<const PackedMatrix*>(nullptr), &packed}) {
+      for (const std::optional<Variant> variant : kVariants) {
+        Problem problem = ProblemOf(a, b, kDeliveries[++turn_ % 3]);
+        problem.packed_b = weights;
+        PretendThreads threads(1 + turn_ % 5);
+        ASSERT_EQ(Multiply(problem, GetParam(), {variant, &threads}, a, b), expected)
+            << Name(a.layout().dtype) << " by " << Name(b.layout().dtype) << ", " << problem.m
+            << "x" << problem.n << "x" << problem.k << ", A strides " << problem.a.row_stride << " "
+            << problem.a.column_stride << ", B strides " << problem.b.row_stride << " "
+            << problem.b.column_stride << (weights ? " (packed), " : ", ")
+            << (variant ? Name(*variant) : "default") << ", turn " << turn_;
+      }
+    }
+  }
+
+  void ExpectExact(DType a_type, DType b_type, int64_t m, int64_t n, int64_t k,
+                   Order a_order = Order::kRows, Order b_order = Order::kRows) {
+    const bool at_end = random_() % 4 != 0;
+    Matrix a(a_type, m, k, a_order, at_end), b(b_type, k, n, b_order, at_end);
+    ExpectProduct(a, b, Reference(a.FillWithIntegers(random_()), b.FillWithIntegers(random_())));
+  }
+
+  int64_t Below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
+  Order AnyOrder() { return static_cast<Order>(Below(kOrderCount)); }
+  static int64_t Lanes() { return GetParam().vector_bytes / 4; }
+
+ private:
+  int turn_ = 0;
+  std::mt19937 random_;
+};
+
+constexpr std::pair<DType, DType> kMainTypes[] = {
+    {kF32, kF32}, {kBF16, kBF16}, {kF32, kBF16}, {kF16, kF16}, {kF64, kF64},
+    {kU8, kI8},   {kI8, kI8},     {kU8, kU8},    {kI8, kU8},   {kF32, kI8}};
+
+TEST_P(GemmTest, EveryPairOfTypes) {
+  for (size_t a = 0; a < kDTypeCount; ++a) {
+    for (size_t b = 0; b < kDTypeCount; ++b) {
+      ExpectExact(static_cast<DType>(a), static_cast<DType>(b), 3, 9, 11, AnyOrder(), AnyOrder());
+    }
+  }
+}
+
+TEST_P(GemmTest, EveryTileShape) {
+  for (const auto& [a, b] : {std::pair{kF32, kF32}, {kBF16, kBF16}, {kF64, kF64}, {kI8, kI8}}) {
+    const int64_t lanes = a == kF64 ? Lanes() / 2 : Lanes();
+    for (int64_t m = 1; m <= 7; ++m) {
+      for (int64_t vectors = 1; vectors <= 5; ++vectors) {
+        ExpectExact(a, b, m, vectors * lanes - Below(2), 1 + Below(9));
+      }
+    }
+  }
+}
+
+TEST_P(GemmTest, EveryOrderOfEachOperand) {
+  for (const auto& [a, b] : kMainTypes) {
+    for (int order = 0; order < kOrderCount; ++order) {
+      ExpectExact(a, b, 1 + Below(9), 4 * Lanes() + Below(9), 17 + Below(8),
+                  static_cast<Order>((order + 1) % kOrderCount), static_cast<Order>(order));
+    }
+  }
+}
+
+TEST_P(GemmTest, SeveralBlocksOfK) {
+  for (const auto& [a, b] : kMainTypes) {
+    const int64_t k = 2048 / std::min<int64_t>(SizeOf(a), 4) + 1 + Below(40);
+    ExpectExact(a, b, 2, 5, k, Order::kColumns, Order::kRows);
+    ExpectExact(a, b, 2, 5, k, Order::kRows, Order::kColumns);
+  }
+  ExpectExact(kF32, kF32, 2, 4 * Lanes() + 1, 1024, Order::kRows, Order::kColumns);
+  ExpectExact(kF32, kF32, 2, 3, 4099, Order::kRows, Order::kColumns);
+  ExpectExact(kI8, kI8, 2, 2, 16387, Order::kRows, Order::kColumns);
+}
+
+TEST_P(GemmTest, SeveralBlocksOfRowsAndColumns) {
+  ExpectExact(kF32, kF32, 131, 150, 3, Order::kColumns);
+  ExpectExact(kI8, kI8, 3, 5003, 5);
+  ExpectExact(kF32, kF32, 203, 2, 67);
+  ExpectExact(kI8, kI8, 67, 3, 131);
+}
+
+TEST_P(GemmTest, EmptySizes) {
+  for (const DType type : {kF32, kBF16, kI8}) {
+    for (int zeros = 1; zeros < 8; ++zeros) {
+      ExpectExact(type, type, zeros & 1 ? 0 : 7, zeros & 2 ? 0 : 70, zeros & 4 ? 0 : 5);
+    }
+  }
+}
+
+TEST_P(GemmTest, EmptyRowsStillReachAWholeRowEpilogue) {
+  Gemm product;
+  ASSERT_TRUE(product.Prepare({.m = 5, .k = 3, .delivery = Delivery::kWholeRows}, GetParam()).ok());
+  const float zero = 0;
+  int64_t rows = 0;
+  product.Run([&](int64_t) { return Operands{&zero}; },
+              [&](const Block& block) { rows += block.rows; });
+  EXPECT_EQ(rows, 5);
+}
+
+TEST_P(GemmTest, Batches) {
+  constexpr int64_t kBatches = 3, kM = 5, kN = 70, kK = 9;
+  for (const auto& [a_type, b_type] : {std::pair{kF32, kBF16}, {kI8, kI8}, {kF32, kF32}}) {
+    for (const bool shared : {false, true}) {
+      std::vector<std::unique_ptr<Matrix>> a, b;
+      Sums expected;
+      for (int i = 0; i < kBatches; ++i) {
+        a.push_back(std::make_unique<Matrix>(a_type, kM, kK));
+        b.push_back(std::make_unique<Matrix>(b_type, kK, kN));
+        const Sums c = Reference(a[i]->FillWithIntegers(i), b[i]->FillWithIntegers(shared ? 7 : i));
+        expected.insert(expected.end(), c.begin(), c.end());
+      }
+      const auto locate = [&](int64_t i) {
+        return Operands{a[i]->data(), b[shared ? 0 : i]->data()};
+      };
+      for (const std::optional<Variant> variant : kVariants) {
+        for (const Delivery delivery : kDeliveries) {
+          Problem problem = ProblemOf(*a[0], *b[0], delivery);
+          problem.batches = kBatches;
+          problem.shared_b = shared;
+          EXPECT_EQ(Multiply(problem, GetParam(), {variant}, locate), expected);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(GemmTest, ThreadsShareTheWorkAndKeepTheBits) {
+  // Few rows are shared by columns, even where an epilogue needs them whole, and many by rows.
+  for (const auto& [m, n] : {std::pair{int64_t{3}, 33 * Lanes()}, {int64_t{110}, Lanes() + 1}}) {
+    Matrix a(kF32, m, 530), b(kF32, 530, n, m == 3 ? Order::kRows : Order::kColumns);
+    a.FillWithFractions(1);
+    b.FillWithFractions(2);
+    PretendThreads one(1), three(3);
+    const Sums alone = Multiply(ProblemOf(a, b), GetParam(), {.executor = &one}, a, b);
+    for (const Delivery delivery : kDeliveries) {
+      const Problem problem = ProblemOf(a, b, delivery);
+      Gemm product;
+      ASSERT_TRUE(product.Prepare(problem, GetParam(), {.executor = &three}).ok());
+      EXPECT_GT(product.workers(), 1);
+      Executor* threads = delivery == Delivery::kBlocks ? &DefaultExecutor() : &three;
+      EXPECT_EQ(Multiply(problem, GetParam(), {.executor = threads}, a, b), alone);
+    }
+  }
+}
+
+TEST_P(GemmTest, PackedWeightsGiveARowTheSameBitsAloneAndInEveryVariant) {
+  for (const auto& [a_type, b_type] : {std::pair{kF32, kF32}, {kBF16, kBF16}, {kF32, kBF16}}) {
+    for (const int64_t n : {int64_t{1}, 4 * Lanes() + 3}) {
+      Matrix a(a_type, n == 1 ? 40 : 7, 1031), b(b_type, 1031, n);
+      a.FillWithFractions(3);
+      const PackedMatrix packed = Packed(b.FillWithFractions(4));
+      Problem problem = ProblemOf(a, b);
+      problem.packed_b = &packed;
+      const Sums batch = Multiply(problem, GetParam(), {}, a, b);
+      EXPECT_NE(batch, Reference(a, b)) << "the sums must round for this test to mean anything";
+      problem.m = 1;
+      for (const std::optional<Variant> variant : kVariants) {
+        EXPECT_EQ(Multiply(problem, GetParam(), {variant}, a, b),
+                  Sums(batch.begin(), batch.begin() + n));
+      }
+    }
+  }
+}
+
+TEST_P(GemmTest, ReadsWeightsPackedForAnotherTarget) {
+  for (const Target& other : SupportedTargets()) {
+    for (const auto& [a_type, b_type] : kMainTypes) {
+      Matrix a(a_type, 2, 13), b(b_type, 13, 70);
+      const PackedMatrix packed = Packed(b.FillWithIntegers(5), other);
+      Problem problem = ProblemOf(a.FillWithIntegers(6), b);
+      problem.packed_b = &packed;
+      for (const Variant variant : {Variant::kPacked, Variant::kStreaming}) {
+        EXPECT_EQ(Multiply(problem, GetParam(), {variant}, a, b), Reference(a, b)) << other.name;
+      }
+    }
+  }
+}
+
+auto All(double value) {
+  return [value](int64_t, int64_t) { return value; };
+}
+
+TEST_P(GemmTest, KnownAnswers) {
+  const auto expect_dot = [&](DType a, double x, DType b, double y, int64_t k, double answer) {
+    ExpectProduct(Matrix(a, 1, k).Fill(All(x)), Matrix(b, k, 1).Fill(All(y)), {answer});
+  };
+  expect_dot(kF32, 2, kF32, 3, 1, 6);
+  expect_dot(kF32, 1, kF32, 1, 9, 9);
+  expect_dot(kF16, 256, kF16, 256, 2, 131072);
+  expect_dot(kU8, 255, kI8, 127, 2, 64770);
+  expect_dot(kU16, 65535, kU16, 65535, 2, 8589672450);
+  expect_dot(kF32, 1 + 0x1p-20, kBF16, 1, 1, 1 + 0x1p-20);  // f32 is never rounded to bf16.
+  expect_dot(kF32, 0x1p-140, kF32, 2, 2, 0x1p-138);
+  // The longest sum that i32 holds, and the shortest that it does not.
+  expect_dot(kU8, 255, kU8, 255, 33025, 2147450625);
+  expect_dot(kU8, 255, kU8, 255, 33026, 2147515650);
+}
+
+TEST_P(GemmTest, InfinityStaysInItsRowAndColumn) {
+  constexpr double kInf = std::numeric_limits<double>::infinity();
+  for (const DType type : {kF32, kBF16}) {
+    for (const Order order : {Order::kRows, Order::kColumns}) {
+      Matrix a(type, 3, 5), b(type, 5, 3, order);
+      a.Fill([](int64_t i, int64_t) { return i == 1 ? kInf : 1; });
+      b.Fill([](int64_t, int64_t j) { return j == 1 ? kInf : 1; });
+      ExpectProduct(a, b, {5, kInf, 5, kInf, kInf, kInf, 5, kInf, 5});
+    }
+  }
+}
+
+TEST_P(GemmTest, WideSums) {
+  Matrix a(kF32, 1, 2), b(kF32, 2, 1);
+  a.Fill([](int64_t, int64_t k) { return k == 0 ? 1 : 0x1p-40; });
+  Problem problem = ProblemOf(a, b.Fill(All(1)));
+  problem.wide_sums = true;
+  EXPECT_EQ(Multiply(problem, GetParam(), {}, a, b), Sums{1 + 0x1p-40});
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, GemmTest,
+                         testing::ValuesIn(SupportedTargets().begin(), SupportedTargets().end()),
+                         [](const auto& info) { return std::string(info.param.name); });
+
+TEST(SumTypeTest, FollowsTheOperandsAndK) {
+  EXPECT_EQ(SumType(kBF16, kF16, 1), kF32);
+  EXPECT_EQ(SumType(kI8, kF64, 1), kF64);
+  EXPECT_EQ(SumType(kF32, kI64, 1), kF32);
+  EXPECT_EQ(SumType(kU8, kI8, 65793), kI32);
+  EXPECT_EQ(SumType(kU8, kI8, 65794), kI64);
+  EXPECT_EQ(SumType(kI8, kI8, 131071), kI32);
+  EXPECT_EQ(SumType(kI8, kI8, 131072), kI64);
+  EXPECT_EQ(SumType(kBool, kI8, 1), kI64);
+}
+
+Status Prepare(const Problem& problem) { return Gemm().Prepare(problem, SupportedTargets()[0]); }
+
+TEST(PrepareTest, RefusesWhatItCannotDo) {
+  EXPECT_EQ(Prepare({.m = -1}).code(), StatusCode::kInvalidValue);
+  EXPECT_EQ(Prepare({.m = int64_t{1} << 39, .n = int64_t{1} << 39}).code(),
+            StatusCode::kInvalidValue);
+  const PackedMatrix empty;
+  EXPECT_EQ(Prepare({.m = 1, .n = 2, .k = 3, .packed_b = &empty}).message(),
+            "the packed matrix has K = 0 and N = 0, but the product has K = 3 and N = 2");
+}
+
+TEST(PrepareTest, ReportsLackOfMemory) {
+  const int64_t huge = (int64_t{1} << 40) - 1;
+  EXPECT_EQ(Prepare({.m = 96, .n = huge, .k = 1, .delivery = Delivery::kWholeRows}).code(),
+            StatusCode::kOutOfMemory);
+  PackedMatrix packed;
+  const float one = 1;
+  EXPECT_EQ(Pack(&one, {}, huge, huge, SupportedTargets()[0], packed).code(),
+            StatusCode::kOutOfMemory);
+}
+
+TEST(VariantTest, IsFoundByName) {
+  std::optional<Variant> variant;
+  EXPECT_TRUE(FindVariant("streaming", variant).ok());
+  EXPECT_EQ(variant, Variant::kStreaming);
+  EXPECT_EQ(FindVariant("fast", variant).message(),
+            "a matrix product has no variant 'fast'; it has packed, small, streaming");
+}
+
+TEST(VariantTest, FollowsTheShapeUnlessForced) {
+  const auto chosen = [](int64_t m, int64_t size, std::optional<Variant> forced = std::nullopt) {
+    const Layout dense = {kF32, 4 * size, 4};
+    Gemm product;
+    const Problem problem = {.m = m, .n = size, .k = size, .a = dense, .b = dense};
+    EXPECT_TRUE(product.Prepare(problem, SupportedTargets()[0], {forced}).ok());
+    return product.variant();
+  };
+  EXPECT_EQ(chosen(8, 8), Variant::kSmall);
+  EXPECT_EQ(chosen(8, 4096), Variant::kStreaming);
+  EXPECT_EQ(chosen(512, 4096), Variant::kPacked);
+  for (const Variant forced : {Variant::kPacked, Variant::kSmall, Variant::kStreaming}) {
+    EXPECT_EQ(chosen(40, 40, forced), forced);
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::gemm
