@@ -37,13 +37,15 @@ _generated = rule(
 def lanewise_library(name, srcs, **kwargs):
     """Compiles specs for every target, and registers their kernels.
 
+    Also makes `<name>_reference`: the scalar loops that //harness tests and times them against.
+
     Args:
       name: The C++ library, whose header is `<package>/<name>.h`.
       srcs: The `.kernel` files.
       **kwargs: Common attributes, such as `visibility`.
     """
-    for what in ["header", "source"]:
-        _generated(name = name + "_" + what, library = name, srcs = srcs, what = what, **kwargs)
+    for suffix, what in [("_header", "header"), ("_source", "source"), ("_loops", "reference")]:
+        _generated(name = name + suffix, library = name, srcs = srcs, what = what, **kwargs)
     native.cc_library(
         name = name,
         srcs = [name + "_source"],
@@ -51,5 +53,14 @@ def lanewise_library(name, srcs, **kwargs):
         copts = ["-ffp-contract=off"],
         deps = [Label("//runtime"), Label("//runtime/simd")],
         alwayslink = True,  # For the registry.
+        **kwargs
+    )
+    native.cc_library(
+        name = name + "_reference",
+        srcs = [name + "_loops"],
+        copts = ["-ffp-contract=off", "-fno-math-errno", "-fno-tree-slp-vectorize"],
+        deps = [Label("//harness:loops")],
+        alwayslink = True,
+        linkstatic = True,
         **kwargs
     )

@@ -132,7 +132,8 @@ class Bounded {
     if constexpr (std::is_floating_point_v<T>) {
       if (base.lo < 0 && exponent.lo < exponent.hi) return base.Anything();
       const bool points = base.IsPoint() && exponent.IsPoint();
-      B<T> result;
+      B<T> result = {.nan = 0 > base.lo && exponent.lo != std::floor(exponent.lo)};
+      if (exponent.nan && base.Contains(1)) result.Include(T{1});
       for (const T x : Corners(base)) {
         for (const T y : Corners(exponent)) {
           const bool special = points && (IsSpecial(x) || IsSpecial(y) || x == 1);
