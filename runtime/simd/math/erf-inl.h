@@ -42,7 +42,11 @@ HWY_INLINE hn::Vec<D> ErfcInline(D d, hn::Vec<D> x) {
   // t was rounded twice. Its residual, times the result's sensitivity to it, joins the exponent.
   // The small terms go into P's constant, off the longest chain.
   const auto& c = Coefficients<D>::kErfc;
-  const auto residual = Residual(d, t, a, hn::NegMulAdd(t, two, numerator));
+  const auto rest = hn::NegMulAdd(t, two, numerator);
+  auto residual = Residual(d, t, a, rest);
+  if constexpr (!HWY_NATIVE_FMA) {  // Wins back what the unfused steps lose.
+    residual = hn::Add(residual, SumError(numerator, hn::Mul(t, Splat(d, -2)), rest));
+  }
   const auto sensitivity = hn::MulAdd(t, Splat(d, 0.46), Splat(d, 0.42));
   const auto constant =
       hn::MulAdd(residual, sensitivity, hn::NegMulAdd(n, hn::Set(d, kLn2Lo<D>), hn::Set(d, c[0])));
@@ -50,7 +54,7 @@ HWY_INLINE hn::Vec<D> ErfcInline(D d, hn::Vec<D> x) {
   const auto r_lo = hn::MulAdd(Polynomial<1>(d, v, c), v, constant);
 
   const auto factor = hn::Mul(t, hn::Set(d, kPrescale<D>));
-  const auto unscaled = hn::MulAdd(factor, Expm1Reduced(d, hn::Add(r_hi, r_lo)), factor);
+  const auto unscaled = AccurateMulAdd(d, factor, Expm1Reduced(d, hn::Add(r_hi, r_lo)), factor);
   const auto y = ScaleDown(d, unscaled, k, hn::Gt(a, hn::Set(d, kZero)));
   return hn::IfNegativeThenElse(x, hn::Sub(two, y), y);
 }

@@ -157,6 +157,19 @@ HWY_INLINE V SumError(V big, V small, V sum) {
   return hn::Add(hn::Sub(big, sum), small);
 }
 
+// a * b + c for |a * b| <= |c|, with the error of one rounding even on a target without FMA.
+template <class D>
+HWY_INLINE hn::Vec<D> AccurateMulAdd([[maybe_unused]] D d, hn::Vec<D> a, hn::Vec<D> b,
+                                     hn::Vec<D> c) {
+#if HWY_NATIVE_FMA
+  return hn::MulAdd(a, b, c);
+#else
+  const auto product = hn::Mul(a, b);
+  const auto sum = hn::Add(c, product);
+  return hn::Add(sum, hn::Add(SumError(c, product, sum), ProductError(d, a, b, product)));
+#endif
+}
+
 // Calls kFunction: inlined for f32, and as one shared copy for f64, whose polynomials are long.
 template <auto kFunction, class D>
 HWY_NOINLINE hn::Vec<D> CallShared(D d, hn::Vec<D> x) {
