@@ -88,12 +88,16 @@ class KernelSource:
         )
 
 
-def emit_source(spec: Spec, library: str) -> str:
-    """One translation unit, which registers the spec's kernels as part of `library`."""
+def emit_source(spec: Spec, library: str, *, loadable: bool = False) -> str:
+    """One translation unit, which registers the spec's kernels as part of `library`.
+
+    A `loadable` one links to nothing: the C symbol `lanewise_kernel` points to its first kernel.
+    """
     return render(
         "kernels.cc.j2",
         source=PurePath(spec.path).name,
         library=library,
+        loadable=loadable,
         namespace=namespace_name(library),
         kernels=[KernelSource(spec, kernel) for kernel in spec.kernels],
     )

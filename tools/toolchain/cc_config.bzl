@@ -35,6 +35,11 @@ def _cc_config(ctx):
             _flags(_LINK, ctx.attr.link_flags + ["--driver-mode=g++", "-fuse-ld=lld", "-pthread"]),
             _flags(_LINK, ["-Wl,--gc-sections"]),
         ]),
+        # A binary that leaves the environment turns this off.
+        feature(name = "environment_rpath", enabled = True, flag_sets = [
+            _flags(_LINK, ["-Wl,-rpath," + path])
+            for path in ctx.attr.rpaths
+        ]),
         feature(name = "supports_start_end_lib", enabled = True),
     ]
     return cc_common.create_cc_toolchain_config_info(
@@ -60,6 +65,7 @@ cc_config = rule(
         "cpu": attr.string(),
         "include_directories": attr.string_list(),
         "link_flags": attr.string_list(),
+        "rpaths": attr.string_list(),
     },
     provides = [CcToolchainConfigInfo],
 )

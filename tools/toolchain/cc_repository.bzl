@@ -25,6 +25,7 @@ clang_toolchain(
     compile_flags = {compile_flags},
     include_directories = {include_directories},
     link_flags = {link_flags},
+    rpaths = {rpaths},
 )
 """
 
@@ -37,7 +38,7 @@ def _include_directories(ctx, clang, flags):
     directories.append(run(ctx, [clang, "-print-resource-dir"]).stdout.strip())
     return directories + [str(ctx.path(directory).realpath) for directory in directories]
 
-def _toolchain(ctx, cpu, flags, compile_flags, link_flags):
+def _toolchain(ctx, cpu, flags, compile_flags, link_flags, rpaths = []):
     bin = environment(ctx) + "/bin"
 
     # conda's default configuration would put every package's headers on the include path.
@@ -48,6 +49,7 @@ def _toolchain(ctx, cpu, flags, compile_flags, link_flags):
         compile_flags = flags + compile_flags,
         include_directories = _include_directories(ctx, bin + "/clang", flags),
         link_flags = flags + link_flags,
+        rpaths = rpaths,
     )
 
 def _cc_repository(ctx):
@@ -58,7 +60,8 @@ def _cc_repository(ctx):
         host,
         flags = ["--sysroot=%s/%s-conda-linux-gnu/sysroot" % (prefix, host)],
         compile_flags = ["-fPIC"],
-        link_flags = ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix],
+        link_flags = ["-L%s/lib" % prefix],
+        rpaths = [prefix + "/lib"],
     )
     for cpu in _CROSS_CPUS:
         if cpu != host and cross_directory(ctx):

@@ -1,6 +1,11 @@
 load("@env_python//:defs.bzl", "HOST_CPU")
 
-# nanobind, and the headers of the environment's Python.
+config_setting(
+    name = "exact_abi",
+    define_values = {"python_abi": "exact"},
+)
+
+# nanobind and Python's headers. Modules use the stable ABI of Python 3.12, nanobind's oldest.
 cc_library(
     name = "nanobind",
     srcs = ["nanobind/src/nb_combined.cpp"],
@@ -9,6 +14,10 @@ cc_library(
         "-fvisibility=hidden",
         "-w",
     ],
+    defines = ["NB_DOMAIN=lanewise"] + select({
+        ":exact_abi": [],
+        "//conditions:default": ["Py_LIMITED_API=0x030C0000"],
+    }),
     includes = [
         "nanobind/ext/robin_map/include",
         "nanobind/include",

@@ -9,6 +9,8 @@ def _link_repository(ctx):
         if any([root in target for target in ctx.attr.links.values()]):
             script = "import sysconfig; print(sysconfig.get_path('%s'), end='')" % name
             roots[root] = run(ctx, [roots["env"] + "/bin/python", "-I", "-c", script]).stdout
+    if "python_include" in roots:  # A wheel may be for another interpreter.
+        roots["python_include"] = ctx.getenv("LANEWISE_PYTHON_HEADERS", roots["python_include"])
     for link, target in ctx.attr.links.items():
         if roots["cross"] or "{cross}" not in target:
             ctx.symlink(target.format(**roots), link)
@@ -68,6 +70,7 @@ _LINKS = {
         "include/gtest": "{env}/include/gtest",
     },
     "nanobind": {"nanobind": "{site_packages}/nanobind", "python": "{python_include}"},
+    "numpy": {"include": "{site_packages}/numpy/_core/include"},
 }
 
 # buildifier: disable=unnamed-macro

@@ -1,0 +1,38 @@
+load("//tools:python.bzl", "python_library")
+load("//python/packaging:site.bzl", "site_directory")
+
+package(default_visibility = ["//visibility:public"])
+
+# What a wheel installs: put bazel-bin/python/site on PYTHONPATH to use it in place.
+site_directory(
+    name = "site",
+    srcs = glob(
+        ["lanewise/**"],
+        exclude = ["**/__pycache__/**"],
+    ),
+    extension = "//python/native:_core.so",
+    headers_of = [
+        "//generated:kernels",
+        "//harness:loops",
+    ],
+    specs = ["//dsl/kernels"],
+    vendored = "//generators",
+)
+
+# Depend on this to `import lanewise`.
+python_library(
+    name = "python",
+    data = [":site"],
+    imports = ["site"],
+)
+
+# Needs no extension module.
+python_library(
+    name = "signature",
+    srcs = [
+        "lanewise/__init__.py",
+        "lanewise/_signature.py",
+    ],
+    imports = ["."],
+    visibility = ["//python/packaging:__pkg__"],
+)

@@ -1,0 +1,69 @@
+"""The extension module, from python/native/."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+MAX_THREADS: int
+
+class Target:
+    name: str
+    bit: int
+    vector_bytes: int  # 0 if this CPU cannot run the target.
+
+class Capabilities:
+    fma: bool
+    bf16_dot: bool
+    int8_dot: bool
+    atomic_64: bool
+    l1_bytes: int
+    l2_bytes: int
+    l3_bytes: int
+    cpu: str
+
+class Kernel:
+    name: str
+    signature: str
+    doc: str
+    parameters: list[tuple[str, int, str, float | None]]  # Name, role, element type and default.
+    variants: list[str]
+
+class Declaration(Kernel):
+    def __init__(
+        self,
+        name: str,
+        signature: str,
+        parameters: Sequence[tuple[str, int, Sequence[int], float | None]],
+        instances: Sequence[Sequence[int]],
+        /,
+    ) -> None: ...
+
+class Function:
+    __name__: str
+    __qualname__: str
+    __signature__: inspect.Signature
+    variants: tuple[str, ...]
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+class Subject:
+    name: str
+    def __init__(self, kernel: Kernel, instance: int, references: bytes, /) -> None: ...
+    def check(self, target_bits: int, depth: int, seed: int, /) -> int: ...
+
+class Workload:
+    description: str
+    bytes: int
+    def __init__(self, subject: Subject, elements: int, /) -> None: ...
+    def time_kernel(self, target: str, variant: str, /) -> float: ...
+    def time_scalar_loop(self) -> float: ...
+
+def make_function(
+    kernel: Kernel, keywords: list[str], compile: Callable[[int, str], Kernel] | None
+) -> Function: ...
+def library_kernels() -> list[Kernel]: ...
+def load_kernel(path: bytes, /) -> Kernel: ...
+def compiled_targets() -> list[Target]: ...
+def find_target(name: str, /) -> Target: ...
+def capabilities() -> Capabilities: ...
+def threads() -> int: ...
+def set_threads(threads: int, /) -> None: ...

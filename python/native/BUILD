@@ -1,0 +1,56 @@
+package(default_visibility = ["//python:__subpackages__"])
+
+# Reads Python objects as the arguments of a kernel.
+cc_library(
+    name = "arguments",
+    srcs = [
+        "arguments.cc",
+        "dlpack.cc",
+        "dlpack.h",
+        "interpreter.cc",
+        "numpy.cc",
+        "operand.cc",
+        "torch.cc",
+        "torch.h",
+    ],
+    hdrs = [
+        "arguments.h",
+        "interpreter.h",
+        "numpy.h",
+        "operand.h",
+    ],
+    deps = [
+        "//runtime",
+        "@dlpack",
+        "@nanobind",
+        "@numpy",
+    ],
+)
+
+# It has its own copy of the C++ library and exports one symbol, so any system can load it.
+cc_binary(
+    name = "_core.so",
+    srcs = [
+        "function.cc",
+        "function.h",
+        "kernels.cc",
+        "kernels.h",
+        "module.cc",
+    ],
+    features = ["-environment_rpath"],
+    linkopts = [
+        "-static-libstdc++",
+        "-static-libgcc",
+        "-Wl,--strip-all",
+        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,-rpath,$$ORIGIN",
+    ],
+    linkshared = True,
+    deps = [
+        "exports.lds",
+        ":arguments",
+        "//generated:kernels",
+        "//runtime",
+        "@nanobind",
+    ],
+)

@@ -1,0 +1,74 @@
+#include "python/native/numpy.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/ndarrayobject.h>
+
+#include <array>
+#include <optional>
+
+namespace lanewise::python {
+namespace {
+
+// By DType. NumPy has no bfloat16 of its own.
+constexpr std::array<int, kDTypeCount> kTypeNumbers = {
+    NPY_FLOAT64, NPY_FLOAT32, NPY_FLOAT16, NPY_NOTYPE, NPY_INT64, NPY_INT32,
+    NPY_INT16,   NPY_INT8,    NPY_UINT16,  NPY_UINT8,  NPY_BOOL};
+
+std::optional<DType> DTypeOf(const PyArray_Descr& descriptor) {
+  const int number = descriptor.type_num == NPY_LONGLONG ? NPY_INT64 : descriptor.type_num;
+  for (size_t i = 0; i < kDTypeCount; ++i) {
+    if (kTypeNumbers[i] == number) return static_cast<DType>(i);
+  }
+  static constinit const PyTypeObject* bfloat16 = nullptr;
+  if (descriptor.typeobj != bfloat16) {
+    const nb::handle type(descriptor.typeobj);
+    if (TextOf(nb::type_name(type)) != "ml_dtypes.bfloat16") return std::nullopt;
+    bfloat16 = descriptor.typeobj;
+  }
+  return DType::kBF16;
+}
+
+PyArray_Descr* NewDescriptor(DType dtype) {
+  if (dtype != DType::kBF16) return PyArray_DescrFromType(kTypeNumbers[static_cast<size_t>(dtype)]);
+  static constinit Imported bfloat16("lanewise._arrays", "numpy_bfloat16");
+  return reinterpret_cast<PyArray_Descr*>((*bfloat16)().release().ptr());
+}
+
+}  // namespace
+
+void ImportNumPy() {
+  if (PyArray_ImportNumPyAPI() < 0) nb::raise_python_error();
+}
+
+bool IsPlainNumPyArray(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
+bool IsNumPyArray(nb::handle object) { return PyArray_Check(object.ptr()); }
+bool IsNumPyScalar(nb::handle object) { return PyArray_IsScalar(object.ptr(), Generic); }
+
+Status ReadNumPy(nb::handle array, Operand& operand) {
+  auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
+  const std::optional<DType> dtype = DTypeOf(*PyArray_DESCR(source));
+  if (!dtype) return UnsupportedType(nb::str(array.attr("dtype")).c_str());
+  if (PyArray_ISBYTESWAPPED(source)) {
+    return Error(StatusCode::kInvalidType, "has type ", nb::str(array.attr("dtype")).c_str(),
+                 "; expected this machine's byte order");
+  }
+  operand.rank = PyArray_NDIM(source);
+  LANEWISE_RETURN_IF_ERROR(CheckRank(operand.rank));
+  operand.dtype = *dtype;
+  operand.writable = PyArray_ISWRITEABLE(source);
+  operand.data = PyArray_DATA(source);
+  for (int i = 0; i < operand.rank; ++i) {
+    operand.shape[i] = PyArray_DIM(source, i);
+    operand.strides[i] = PyArray_STRIDE(source, i);
+  }
+  return {};
+}
+
+nb::object NewNumPyArray(DType dtype, const Shape& shape) {
+  PyObject* array = PyArray_NewFromDescr(&PyArray_Type, NewDescriptor(dtype), shape.rank,
+                                         shape.sizes.data(), nullptr, nullptr, 0, nullptr);
+  if (array == nullptr) nb::raise_python_error();
+  return nb::steal(array);
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,67 @@
+// Reads Python objects as arguments, without copying an array. Everything here needs the GIL.
+//
+// A failure's message is a predicate, such as "has type complex64", for the caller to put after
+// the argument's name. Errors that are not about the argument pass as nanobind's exceptions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "python/native/interpreter.h"
+#include "runtime/array.h"
+#include "runtime/call.h"
+#include "runtime/dtype.h"
+#include "runtime/status.h"
+
+namespace lanewise::python {
+
+enum class ArrayKind : uint8_t {
+  kNumPy,
+  kTorch,
+  kOther,  // Exports DLPack or a buffer.
+  kValue,  // A number, which has no say in the kind of the outputs.
+};
+
+// An array, and what keeps its memory alive. It has its own shape and strides, since another thread
+// may reshape the object during a call.
+struct Operand {
+  Operand() {}  // NOLINT: leaves the numbers uninitialized, where `= default` would zero them.
+
+  // Valid until the operand moves.
+  Array array() const { return {data, dtype, writable, rank, shape.data(), strides.data()}; }
+
+  nb::object object;
+  nb::object owner;  // Of the memory, where that is not `object`.
+  ArrayKind kind;
+  DType dtype;
+  bool writable;
+  int rank;
+  void* data;
+  std::array<int64_t, kMaxRank> shape;
+  std::array<int64_t, kMaxRank> strides;
+};
+
+Status ReadArray(nb::handle object, Operand& operand);
+
+// Reads a number, a NumPy scalar or an array of no axes for a parameter of type `wanted`. It is
+// left to the call to refuse a float for an int, and the like.
+Status ReadScalar(nb::handle object, DType wanted, Argument& scalar);
+
+// Makes an uninitialized array in C order: a tensor for kTorch, else a NumPy array.
+Status Allocate(ArrayKind kind, DType dtype, const Shape& shape, Operand& operand);
+
+// Call this for each array that a kernel has changed, so that autograd knows.
+void MarkWritten(const Operand& operand);
+
+inline Status CheckRank(int rank) {
+  if (rank >= 0 && rank <= kMaxRank) return {};
+  return Error(StatusCode::kInvalidValue, "has ", rank, " axes; the limit is ", kMaxRank);
+}
+
+template <class... Name>
+Status UnsupportedType(const Name&... name) {
+  return Error(StatusCode::kInvalidType, "has type ", name...,
+               "; expected f64, f32, f16, bf16, i64, i32, i16, i8, u16, u8 or bool");
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,100 @@
+#include "python/native/torch.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+#include "python/native/dlpack.h"
+
+namespace lanewise::python {
+namespace {
+
+constexpr int64_t kHugePagesFrom = int64_t{4} << 20;  // Bytes. The same as NumPy.
+
+struct Torch {
+  explicit Torch(const nb::module_& glue)
+      : tensor(Keep(glue.attr("Tensor"))),
+        parameter(Keep(glue.attr("Parameter"))),
+        forward_ad(Keep(glue.attr("forward_ad"))),
+        is_grad_enabled(Keep(glue.attr("is_grad_enabled"))),
+        is_neg(Keep(tensor.attr("is_neg"))),
+        empty(Keep(glue.attr("empty"))),
+        increment_version(Keep(glue.attr("increment_version"))) {
+    const nb::object capsule = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
+    if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return;
+    const auto* api = static_cast<const DLPackExchangeAPI*>(nb::borrow<nb::capsule>(capsule).data());
+    if (api->header.version.major == DLPACK_MAJOR_VERSION) {
+      describe = api->dltensor_from_py_object_no_sync;
+    }
+  }
+
+  nb::handle tensor;
+  nb::handle parameter;
+  nb::handle forward_ad;
+  nb::handle is_grad_enabled;
+  nb::handle is_neg;
+  nb::handle empty;
+  nb::handle increment_version;
+  nb::handle requires_grad_name = PyUnicode_InternFromString("requires_grad");
+  nb::handle level_name = PyUnicode_InternFromString("_current_level");
+  DLPackDLTensorFromPyObjectNoSync describe = nullptr;  // Older versions of PyTorch lack it.
+};
+
+constinit const Torch* torch = nullptr;
+
+bool IsTrue(const nb::object& flag) { return flag.ptr() == Py_True; }
+
+bool MayCarryGradients(nb::handle tensor) {
+  return (IsTrue(nb::getattr(tensor, torch->requires_grad_name)) &&
+          IsTrue(torch->is_grad_enabled())) ||
+         nb::cast<int>(nb::getattr(torch->forward_ad, torch->level_name)) >= 0;
+}
+
+// PyTorch's allocator leaves a large tensor to fault in by small pages.
+void AskForHugePages(void* data, int64_t bytes) {
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(data) % getpagesize();
+  madvise(static_cast<char*>(data) - offset, bytes + offset, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+bool IsTensor(nb::handle object) {
+  if (torch == nullptr) {
+    const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+    if (!module.is_valid() || !nb::hasattr(module, "autograd")) return false;
+    torch = new Torch(nb::module_::import_("lanewise._torch"));
+  }
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(torch->tensor.ptr()));
+}
+
+bool TryReadTensor(nb::handle tensor, Operand& operand) {
+  const bool is_plain = tensor.type().is(torch->tensor) || tensor.type().is(torch->parameter);
+  if (torch->describe == nullptr || !is_plain || MayCarryGradients(tensor) ||
+      IsTrue(torch->is_neg(tensor))) {
+    return false;
+  }
+  DLTensor description;
+  if (torch->describe(tensor.ptr(), &description) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  operand.writable = true;
+  return ReadDLTensor(description, operand).ok();
+}
+
+Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand) {
+  nb::list sizes;
+  int64_t bytes = SizeOf(dtype);
+  for (int i = 0; i < shape.rank; ++i) {
+    sizes.append(shape.sizes[i]);
+    bytes *= shape.sizes[i];
+  }
+  LANEWISE_RETURN_IF_ERROR(ReadArray(torch->empty(sizes, static_cast<int>(dtype)), operand));
+  if (bytes >= kHugePagesFrom) AskForHugePages(operand.data, bytes);
+  return {};
+}
+
+void BumpVersion(nb::handle tensor) { torch->increment_version(tensor); }
+
+}  // namespace lanewise::python

@@ -1,0 +1,13 @@
+load("//tools:python.bzl", "python_binary")
+
+python_binary(
+    name = "stage",
+    srcs = ["stubs.py"],
+    main = "stage.py",
+    visibility = ["//python:__pkg__"],
+    deps = [
+        "//dsl",
+        "//generators",
+        "//python:signature",
+    ],
+)

@@ -1,0 +1,43 @@
+"""Lays out the Python package as it is installed."""
+
+def _include_path(header):
+    """Returns how generated code names `header`, or None if it never does."""
+    if header.owner.workspace_name == "highway":
+        path = header.short_path.partition("/include/")[2]
+        return path if path and not path.startswith(("hwy/contrib/", "hwy/tests/")) else None
+    return header.short_path if header.is_source and header.extension == "h" else None
+
+def _site_directory(ctx):
+    places = {"_core.so": ctx.file.extension}
+    for file in ctx.files.srcs:
+        places[file.short_path.partition("python/lanewise/")[2]] = file
+    for file in ctx.attr.vendored[DefaultInfo].default_runfiles.files.to_list():
+        places["_" + file.short_path] = file
+    for library in ctx.attr.headers_of:
+        for header in library[CcInfo].compilation_context.headers.to_list():
+            if _include_path(header):
+                places["include/" + _include_path(header)] = header
+
+    site = ctx.actions.declare_directory(ctx.label.name)
+    manifest = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(manifest, json.encode({place: file.path for place, file in places.items()}))
+    ctx.actions.run(
+        executable = ctx.executable._stage,
+        arguments = [site.path, manifest.path] + [spec.path for spec in ctx.files.specs],
+        inputs = places.values() + ctx.files.specs + [manifest],
+        outputs = [site],
+        mnemonic = "LanewiseSite",
+    )
+    return [DefaultInfo(files = depset([site]))]
+
+site_directory = rule(
+    implementation = _site_directory,
+    attrs = {
+        "extension": attr.label(allow_single_file = True),
+        "headers_of": attr.label_list(providers = [CcInfo], doc = "For compiling users' specs."),
+        "specs": attr.label_list(allow_files = True, doc = "Those in the extension, for stubs."),
+        "srcs": attr.label_list(allow_files = True),
+        "vendored": attr.label(doc = "A Python library to move inside the package."),
+        "_stage": attr.label(default = ":stage", executable = True, cfg = "exec"),
+    },
+)
