@@ -78,6 +78,10 @@ class FatalError(Exception):
         self.diagnostic = Diagnostic(span, message, hint)
 
 
+class PlanError(FatalError):
+    """A kernel is well formed, but fits no plan. The file's other kernels are still checked."""
+
+
 class Report:
     """Collects a file's errors: the first for each span, as type combinations repeat them."""
 

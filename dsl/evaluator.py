@@ -17,7 +17,7 @@ from dsl.diagnostics import (
     printable,
 )
 from dsl.dtypes import DType
-from dsl.functions import BUILTINS, CONSTANTS, Builtin, Call, Interface, cast_to
+from dsl.functions import BUILTINS, CONSTANTS, INTRINSICS, Builtin, Call, Interface, cast_to
 from dsl.graph import Graph
 from dsl.intervals import fits
 from dsl.ir import LEADING, Condition, Node, Span
@@ -237,6 +237,8 @@ class Evaluator:
     def _function(self, name: str, scope: Scope) -> Helper | Builtin | None:
         if name in scope.types:
             return cast_to(scope.types[name])
+        if scope.module.is_prelude and name in INTRINSICS:
+            return INTRINSICS[name]
         return scope.module.helpers.get(name) or self._prelude.get(name) or BUILTINS.get(name)
 
     def _call(

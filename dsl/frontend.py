@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from dsl.diagnostics import Diagnostic, FatalError, Report, SpecError
+from dsl.diagnostics import Diagnostic, FatalError, PlanError, Report, SpecError
 from dsl.ir import Kernel, Spec
 from dsl.limits import MAX_FILE_CHARACTERS
 from dsl.module import ModuleChecker
-from dsl.plan import PlanError, plan_kernel
+from dsl.plan import plan_kernel
 from dsl.scope import Helper
 from dsl.source import START, Source
 
@@ -52,6 +52,7 @@ def prelude() -> Mapping[str, Helper]:
     """The functions that every spec can call, beside the built-in ones."""
     source, report = Source(_PRELUDE.read_text(encoding="utf-8")), Report()
     checker = ModuleChecker(source, {}, report)
+    checker.module.is_prelude = True
     checker.declare(source.parse())
     if report.found:
         raise SpecError(str(_PRELUDE), source.lines, report.found.values())

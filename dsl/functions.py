@@ -163,6 +163,9 @@ def _family(
 
 _REDUCER = ("x", "over")
 
+# What only the prelude can call.
+INTRINSICS = {"_normal_cdf": Builtin(("x",), partial(_on_floats, Op.NORMAL_CDF))}
+
 BUILTINS: Mapping[str, Builtin] = {
     **_family(("x",), _on_numbers, Op.ABS, Op.SIGN),
     **_family(("x",), _to_whole, Op.FLOOR, Op.CEIL, Op.ROUND),

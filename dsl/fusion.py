@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from dsl.dtypes import DType
-from dsl.ir import Instance, Node, Reduction, SumMode, in_order
+from dsl.ir import Instance, Node, Reduction, SumMode, in_order, rewritten
 from dsl.ops import Op
 
 # The runtime adds a chunk of integers within this magnitude in i32 lanes.
@@ -16,37 +16,31 @@ def fuse(instance: Instance) -> Instance:
     nodes = in_order(store.value for store in instance.stores)
     uses = Counter(arg for node in nodes for arg in node.args)
     uses.update(store.value for store in instance.stores)
-    new: dict[Node, Node] = {}
-    for old in nodes:
-        op, args = _choose(old, uses)
-        node = replace(old, op=op, args=tuple(new[arg] for arg in args))
-        new[old] = old if old.uniform else _widen_summand(node)
-    return replace(
-        instance,
-        stores=tuple(replace(store, value=new[store.value]) for store in instance.stores),
-        names={new[node]: name for node, name in instance.names.items() if node in new},
-    )
+    return rewritten(instance, lambda old, new: _widen_summand(_choose(old, new, uses)))
 
 
-def _choose(node: Node, uses: Counter[Node]) -> tuple[Op, tuple[Node, ...]]:
-    def is_own_product(arg: Node) -> bool:
+def _choose(old: Node, node: Node, uses: Counter[Node]) -> Node:
+    def is_own_product(operand: int) -> bool:
         """A product that has other uses, or fewer axes, is cheaper computed once."""
+        arg = old.args[operand]
         varies = node.op is Op.SUM or arg.axes == node.axes
         return arg.op is Op.MUL and uses[arg] == 1 and varies and not arg.uniform
 
     if node.type.is_float and node.op in (Op.ADD, Op.SUB):
         left, right = node.args
-        if is_own_product(left):
-            return Op.MUL_ADD if node.op is Op.ADD else Op.MUL_SUB, (*left.args, right)
-        if is_own_product(right):
-            return Op.MUL_ADD if node.op is Op.ADD else Op.NEG_MUL_ADD, (*right.args, left)
-    if node.type.is_float and node.op is Op.SUM and is_own_product(node.args[0]):
+        if is_own_product(0):
+            op = Op.MUL_ADD if node.op is Op.ADD else Op.MUL_SUB
+            return replace(node, op=op, args=(*left.args, right))
+        if is_own_product(1):
+            op = Op.MUL_ADD if node.op is Op.ADD else Op.NEG_MUL_ADD
+            return replace(node, op=op, args=(*right.args, left))
+    if node.type.is_float and node.op is Op.SUM and is_own_product(0):
         assert isinstance(node.attr, Reduction)
         if node.attr.mode is not SumMode.EXACT:
-            return Op.SUM, node.args[0].args
-    if node.op is Op.EXP and _is_non_positive(node.args[0]):
-        return Op.EXP_NON_POSITIVE, node.args
-    return node.op, node.args
+            return replace(node, args=node.args[0].args)
+    if node.op is Op.EXP and not node.uniform and _is_non_positive(old.args[0]):
+        return replace(node, op=Op.EXP_NON_POSITIVE)
+    return node
 
 
 def _is_non_positive(node: Node) -> bool:

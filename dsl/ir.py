@@ -1,7 +1,7 @@
 """The typed IR: a graph of whole-array values, with no lanes, tails or threads."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from dsl.dtypes import DType
@@ -132,17 +132,44 @@ class Spec:
     kernels: tuple[Kernel, ...]
 
 
-def in_order(roots: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
-    """Lists `roots` and all they depend on, operands first, leaving out what is `known`."""
-    seen = set(known)
-    ordered = []
+def needed(
+    roots: Iterable[Node], is_given: Callable[[Node], bool]
+) -> tuple[list[Node], list[Node]]:
+    """Returns the given nodes that `roots` depend on, and the others, operands first."""
+    given: list[Node] = []
+    computed: list[Node] = []
+    seen = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
         node, expanded = stack.pop()
         if expanded:
-            ordered.append(node)
+            computed.append(node)
         elif node not in seen:
             seen.add(node)
-            stack.append((node, True))
-            stack.extend((arg, False) for arg in reversed(node.args))
-    return ordered
+            if is_given(node):
+                given.append(node)
+            else:
+                stack.append((node, True))
+                stack.extend((arg, False) for arg in reversed(node.args))
+    return given, computed
+
+
+def in_order(roots: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
+    """Lists `roots` and all they depend on, operands first, leaving out what is `known`."""
+    return needed(roots, set(known).__contains__)[1]
+
+
+def rewritten(instance: Instance, rewrite: Callable[[Node, Node], Node]) -> Instance:
+    """Replaces each node that is stored, or leads to a store, by `rewrite(old, new)`.
+
+    `new` is `old` with its operands replaced, and is `old` itself if none of them was.
+    """
+    new: dict[Node, Node] = {}
+    for old in in_order(store.value for store in instance.stores):
+        args = tuple(new[arg] for arg in old.args)
+        new[old] = rewrite(old, old if args == old.args else replace(old, args=args))
+    return replace(
+        instance,
+        stores=tuple(replace(store, value=new[store.value]) for store in instance.stores),
+        names={new.get(node, node): name for node, name in instance.names.items()},
+    )

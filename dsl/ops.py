@@ -13,6 +13,7 @@ class Kind(Enum):
     ELEMENTWISE = auto()  # The result has its operands' type (`cast` aside).
     PREDICATE = auto()  # Elementwise, and the result is a mask.
     REDUCER = auto()
+    MATMUL = auto()
 
 
 @unique
@@ -62,6 +63,8 @@ class Op(Enum):
     TANH = "tanh", Kind.ELEMENTWISE, 25
     ERF = "erf", Kind.ELEMENTWISE, 25
     ERFC = "erfc", Kind.ELEMENTWISE, 35
+    # The prelude's own: erfc(-x / sqrt(2)) / 2, within 3 ULP for x >= 0 and 6 + 3 * x**2 below.
+    NORMAL_CDF = "normal_cdf", Kind.ELEMENTWISE, 24
     SIN = "sin", Kind.ELEMENTWISE, 25
     COS = "cos", Kind.ELEMENTWISE, 25
 
@@ -94,6 +97,10 @@ class Op(Enum):
     MIN = "min", Kind.REDUCER, 2
     ARGMAX = "argmax", Kind.REDUCER, 3
     ARGMIN = "argmin", Kind.REDUCER, 3
+
+    # Made by dsl/matmul.py. attr: a Reduction. The sum of products of two factors of any types,
+    # each converted to the result's.
+    PRODUCT = "product", Kind.MATMUL, 1
 
     def __init__(self, label: str, kind: Kind, cost: int) -> None:
         self.label = label

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from dsl.diagnostics import Diagnostic
+from dsl.diagnostics import PlanError
 from dsl.fusion import fuse
-from dsl.ir import Instance, Kernel, Node, in_order
+from dsl.ir import LEADING, Instance, Kernel, Node
+from dsl.matmul import find_product
 from dsl.ops import Op
 from dsl.stages import Splitter, Stage, reduced_axes
 from dsl.steps import Home, Sequencer, Slot, Step
@@ -17,26 +18,19 @@ MAX_SLOTS = 1024
 MAX_UNIFORMS = 1024
 MAX_TEMPORARIES = 128
 
-ARRAY_HOMES = (Home.PARAMETER, Home.SHARED_TOTAL, Home.TEMPORARY, Home.INDEX, Home.LOOKUP)
-
-
-class PlanError(Exception):
-    """A kernel that is well formed, but fits no plan."""
-
-    def __init__(self, diagnostic: Diagnostic) -> None:
-        super().__init__(diagnostic.message)
-        self.diagnostic = diagnostic
+ARRAY_HOMES = set(Home) - {Home.SCRATCH, Home.KEPT, Home.FOLD, Home.PARTIAL, Home.EXACT_SUM}
 
 
 @dataclass(frozen=True)
 class StagePlan:
     stage: Stage
     steps: tuple[Step, ...]
+    factors: tuple[Slot, ...]
 
     @cached_property
     def slots(self) -> dict[Slot, int]:
         """Numbers the slots, those that stand for arrays first."""
-        slots = dict.fromkeys(slot for step in self.steps for slot in step.slots)
+        slots = dict.fromkeys([*(s for step in self.steps for s in step.slots), *self.factors])
         ordered = sorted(slots, key=lambda slot: slot.home not in ARRAY_HOMES)
         return {slot: number for number, slot in enumerate(ordered)}
 
@@ -44,9 +38,13 @@ class StagePlan:
     def arrays(self) -> int:
         return sum(slot.home in ARRAY_HOMES for slot in self.slots)
 
-    @property
+    @cached_property
     def passes(self) -> list[Step]:
         return [step for step in self.steps if step.is_pass]
+
+    @cached_property
+    def costliest_later_pass(self) -> Step | None:
+        return max(self.passes[1:], key=lambda step: step.cost, default=None)
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,9 @@ class Plan:
 
     @property
     def kind(self) -> str:
-        """Map, reduce, or rows if a reduction feeds a later pass."""
+        """Map, reduce, matmul, or rows if a reduction feeds a later pass."""
+        if any(plan.factors for plan in self.stages):
+            return "matmul"
         if not any(plan.stage.reducers for plan in self.stages):
             return "map"
         feeds = any(
@@ -83,32 +83,45 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 
 
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
-    _refuse_matmul(instance)
-    instance = fuse(instance)
+    instance = fuse(find_product(instance))
     splitter = Splitter(kernel, instance)
     _limit(kernel, len(splitter.group_reducers()), MAX_STAGES, "changes of the reduced axes")
-    stages = tuple(
-        StagePlan(stage, tuple(Sequencer(kernel, instance, stage).steps()))
-        for stage in splitter.place_stores()
-    )
-    plan = Plan(instance, stages)
+    _check_epilogue(placed := splitter.place_stores())
+    stages = []
+    for stage in placed:
+        sequencer = Sequencer(kernel, instance, stage)
+        stages.append(StagePlan(stage, tuple(sequencer.steps()), sequencer.factors()))
+    plan = Plan(instance, tuple(stages))
     _limit(kernel, len(plan.uniforms), MAX_UNIFORMS, "distinct scalar values")
     _limit(kernel, len(plan.temporaries), MAX_TEMPORARIES, "reduced values that it reuses")
-    for stage in stages:
-        _limit(kernel, stage.arrays, MAX_ARRAY_SLOTS, "arrays, indices and lookups in one loop")
-        _limit(kernel, len(stage.slots), MAX_SLOTS, "values carried between passes")
+    for loop in stages:
+        _limit(kernel, loop.arrays, MAX_ARRAY_SLOTS, "arrays, indices and lookups in one loop")
+        _limit(kernel, len(loop.slots), MAX_SLOTS, "values carried between passes")
     return plan
 
 
 def _limit(kernel: Kernel, count: int, most: int, what: str) -> None:
     if count > most:
-        message = f"kernel '{kernel.name}' has {count} {what}; the limit is {most}"
-        raise PlanError(Diagnostic(kernel.span, message, "split it into several kernels"))
+        message = f"kernel `{kernel.name}` has {count} {what}; the limit is {most}"
+        raise PlanError(kernel.span, message, "split it into several kernels")
 
 
-def _refuse_matmul(instance: Instance) -> None:
-    for node in in_order(store.value for store in instance.stores):
-        if node.op is Op.SUM and node.args[0].op is Op.MUL:
-            a, b = (factor.axes - set(reduced_axes(node)) for factor in node.args[0].args)
-            if a - b and b - a:
-                raise PlanError(Diagnostic(node.span, "matrix products are not supported yet"))
+def _check_epilogue(stages: list[Stage]) -> None:
+    """A product is never stored whole, so all that uses it must work on a block of its rows."""
+    epilogues = [stage for stage in stages if stage.product]
+    for stage in epilogues:
+        assert stage.product is not None
+        a, b = (factor.axes for factor in stage.product.args)
+        span = stage.reducers[0].span if stage.reducers else stage.stores[0].span
+        if stage.reducers and (len(stage.inner) > 1 or stage.inner[0] not in (a ^ b) - {LEADING}):
+            raise PlanError(
+                span,
+                "a matrix product can be reduced over only one named axis, of only one factor",
+                "reduce one axis at a time, as in `sum(sum(c, over=n), over=m)`",
+            )
+        if stage is not epilogues[0] or stage.axes & set(reduced_axes(stage.product)):
+            raise PlanError(
+                span,
+                "this would need the whole matrix product in memory, not a block of its rows",
+                "make the product an output, and do this in a second kernel",
+            )

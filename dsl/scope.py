@@ -31,6 +31,7 @@ class Module:
     helpers: dict[str, "Helper"] = field(default_factory=dict)
     constants: dict[str, Meaning] = field(default_factory=dict)
     kernel_names: set[str] = field(default_factory=set)
+    is_prelude: bool = False
 
 
 @dataclass(frozen=True, eq=False)

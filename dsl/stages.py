@@ -4,10 +4,9 @@ An output may alias an input that has the same axes. So each output is stored by
 that reads any such input, or by a map stage of its own at the end.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, Store, in_order
+from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, Store, in_order, needed
 from dsl.ops import Kind, Op
 
 
@@ -21,6 +20,7 @@ class Stage:
     stores: list[Store] = field(default_factory=list)
     imports: list[Node] = field(default_factory=list)  # Row values of earlier stages.
     exports: list[Node] = field(default_factory=list)  # Its own, that later stages read.
+    product: Node | None = None  # If it is the epilogue of this matrix product.
 
     @property
     def axes(self) -> Axes:
@@ -29,28 +29,6 @@ class Stage:
     @property
     def roots(self) -> list[Node]:
         return [*self.reducers, *(store.value for store in self.stores), *self.exports]
-
-
-def needed(
-    roots: Iterable[Node], is_given: Callable[[Node], bool]
-) -> tuple[list[Node], list[Node]]:
-    """Returns the given nodes that `roots` depend on, and the others, operands first."""
-    given: list[Node] = []
-    computed: list[Node] = []
-    seen = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
-            computed.append(node)
-        elif node not in seen:
-            seen.add(node)
-            if is_given(node):
-                given.append(node)
-            else:
-                stack.append((node, True))
-                stack.extend((arg, False) for arg in reversed(node.args))
-    return given, computed
 
 
 def reduced_axes(node: Node) -> tuple[str, ...]:
@@ -67,19 +45,27 @@ class Splitter:
         self._latest: dict[
             Node, int
         ] = {}  # The last stage with a reducer that a node needs, or -1.
+        self._sees_product: set[Node] = set()  # It, and what follows from it element by element.
+        self._after_product = 0  # The first stage that may be its epilogue.
+        self._exclusive: Axes = frozenset()  # The axes that only one of its factors has.
 
     def group_reducers(self) -> list[Stage]:
         """Puts each reducer in the earliest stage that has its axes and all that it needs."""
         by_axes: dict[tuple[Axes, tuple[str, ...]], int] = {}
-        for node in self._nodes:
+        for node in _product_last(self._nodes):
             latest = max((self._latest[arg] for arg in node.args), default=-1)
-            if node.op.kind is Kind.REDUCER:
+            if node.op is Op.PRODUCT:
+                self._prepare_factors(node)
+                by_axes.clear()
+            elif node.op.kind is Kind.REDUCER:
                 key = node.axes, self._inner_axes(node)
                 if key not in by_axes or by_axes[key] < latest:
                     by_axes[key] = len(self._stages)
                     self._stages.append(Stage(*key))
                 latest = by_axes[key]
                 self._stages[latest].reducers.append(node)
+            elif not self._sees_product.isdisjoint(node.args):
+                self._sees_product.add(node)
             self._latest[node] = latest
         return self._stages
 
@@ -92,17 +78,39 @@ class Splitter:
         for axes in sorted(groups, key=len, reverse=True):
             stage = self._host(axes, groups[axes])
             if stage is None:
-                stage = self._map_stage(groups[axes])
+                order = self._kernel.parameter(groups[axes][0].parameter).axes
+                stage = self._map_stage(order, [store.value for store in groups[axes]])
                 self._stages.append(stage)
             stage.stores += groups[axes]
         for number in reversed(range(len(self._stages))):
             stage = self._stages[number]
-            stage.imports, _ = self._needed(number, stage.roots)
+            given, _ = self._needed(number, stage.roots)
+            stage.product = next((node for node in given if node.op is Op.PRODUCT), None)
+            stage.imports = [node for node in given if node is not stage.product]
             for node in stage.imports:
-                exports = self._stages[self._latest[node]].exports
-                if node not in exports:
-                    exports.append(node)
+                self._export(node)
         return self._stages
+
+    def _is_plain(self, factor: Node) -> bool:
+        """Whether the product reads a factor where it is, as nothing can write there."""
+        return factor.op is Op.LOAD and not self._kernel.parameter(str(factor.attr)).is_written
+
+    def _prepare_factors(self, product: Node) -> None:
+        for factor in product.args:
+            if self._home(factor) is not None:
+                self._export(factor)
+            elif not self._is_plain(factor):
+                order = tuple(axis for axis in self._kernel.axes if axis in factor.axes)
+                self._stages.append(self._map_stage(order, [factor]))
+                self._stages[-1].exports.append(factor)
+        self._sees_product.add(product)
+        self._after_product = len(self._stages)
+        self._exclusive = product.args[0].axes ^ product.args[1].axes
+
+    def _export(self, node: Node) -> None:
+        exports = self._stages[self._latest[node]].exports
+        if node not in exports:
+            exports.append(node)
 
     def _axes_of(self, parameter: str) -> Axes:
         return frozenset(self._kernel.parameter(parameter).axes)
@@ -116,18 +124,22 @@ class Splitter:
     def _home(self, node: Node) -> int | None:
         """The stage that has `node` as a row value computed from its reducers."""
         latest = self._latest[node]
-        return latest if latest >= 0 and node.axes == self._stages[latest].outer else None
+        if latest < 0 or node in self._sees_product:
+            return None
+        return latest if node.axes == self._stages[latest].outer else None
 
     def _needed(self, number: int, roots: list[Node]) -> tuple[list[Node], list[Node]]:
-        def is_import(node: Node) -> bool:
+        def is_given(node: Node) -> bool:
             home = self._home(node)
-            return home is not None and home < number
+            return node.op is Op.PRODUCT or (home is not None and home < number)
 
-        return needed(roots, is_import)
+        return needed(roots, is_given)
 
     def _host(self, axes: Axes, stores: list[Store]) -> Stage | None:
         """The last stage that can store outputs with `axes`, if no later one reads their like."""
         ready = max(self._latest[store.value] for store in stores)
+        if any(store.value in self._sees_product for store in stores):
+            ready = max(ready, self._after_product)
         for number in reversed(range(max(ready, 0), len(self._stages))):
             stage = self._stages[number]
             if stage.reducers and axes in (stage.outer, stage.axes):
@@ -143,11 +155,22 @@ class Splitter:
         names += [node.attr.positions for node in nodes if isinstance(node.attr, Lookup)]
         return any(self._axes_of(str(name)) == axes for name in names)
 
-    def _map_stage(self, stores: list[Store]) -> Stage:
-        """Values that lack the output's last axis become row values, computed once for each row."""
-        axes = self._kernel.parameter(stores[0].parameter).axes
-        imports, nodes = self._needed(len(self._stages), [store.value for store in stores])
+    def _map_stage(self, axes: tuple[str, ...], values: list[Node]) -> Stage:
+        """Values that lack the last of `axes` become row values, computed once for each row."""
+        if not self._sees_product.isdisjoint(values):
+            columns = [axis for axis in axes if axis in self._exclusive][-1]
+            return Stage(frozenset(axes) - {columns}, (columns,))
+        given, nodes = self._needed(len(self._stages), values)
         outer = frozenset(
-            axis for node in imports + nodes for axis in node.axes if axes[-1] not in node.axes
+            axis for node in given + nodes for axis in node.axes if axes[-1] not in node.axes
         )
         return Stage(outer, tuple(axis for axis in axes if axis not in outer))
+
+
+def _product_last(nodes: list[Node]) -> list[Node]:
+    """Moves a matrix product, and all that depends on it, after the other nodes."""
+    later: set[Node] = set()
+    for node in nodes:
+        if node.op is Op.PRODUCT or not later.isdisjoint(node.args):
+            later.add(node)
+    return sorted(nodes, key=later.__contains__)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from dsl.dtypes import DType
-from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, SumMode
+from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, SumMode, needed
+from dsl.matmul import storage_type
 from dsl.ops import Kind, Op
-from dsl.stages import Stage, needed
+from dsl.stages import Stage
 
 # A value that takes this many instructions is kept for a later pass rather than computed again.
 _WORTH_KEEPING = 8
@@ -20,6 +21,8 @@ class Home(Enum):
     TEMPORARY = auto()  # An array that carries a value between stages.
     INDEX = auto()
     LOOKUP = auto()
+    SUMS = auto()  # A block of a matrix product.
+    FACTOR = auto()  # One of its operands, which no step reads.
     SCRATCH = auto()  # A row value, or elements needed only until their pass ends.
     KEPT = auto()  # Elements that a later pass reads.
     FOLD = auto()  # A reducer's result.
@@ -87,17 +90,18 @@ class Sequencer:
 
     def __init__(self, kernel: Kernel, instance: Instance, stage: Stage) -> None:
         self._kernel = kernel
+        self._instance = instance
         self._dtypes = instance.dtypes
         self._stage = stage
-        self._imports = set(stage.imports)
+        self._given = {*stage.imports, *([stage.product] if stage.product else [])}
         self._steps: list[Step] = []
         self._made_in: dict[Node, Step] = {}
         self._results: dict[Node, Slot] = {}
         self._ready: dict[Node, int] = {}  # How many passes must come before a node is known.
         self._effort: dict[Node, int] = {}  # To compute it from what is in memory anyway.
-        given, nodes = needed(stage.roots, self._imports.__contains__)
+        given, nodes = needed(stage.roots, self._given.__contains__)
         for node in given + nodes:
-            args = () if node in self._imports else node.args
+            args = () if node in self._given else node.args
             reduces = node.op.kind is Kind.REDUCER and bool(args)
             self._ready[node] = max((self._ready[arg] for arg in args), default=0) + reduces
             effort = node.op.cost + sum(self._effort[arg] for arg in set(args))
@@ -124,6 +128,14 @@ class Sequencer:
             self._add_pass(reducers[number], element_outputs if number == passes - 1 else {})
         self._add_row_step([], row_outputs)
         return self._steps
+
+    def factors(self) -> tuple[Slot, ...]:
+        """If the stage has a product, its factors: last the one that varies along the rows."""
+        factors = self._stage.product.args if self._stage.product else ()
+        return tuple(
+            Slot(Home.FACTOR, Extent.ROWS, storage_type(self._instance, factor), factor)
+            for factor in sorted(factors, key=lambda factor: self._varies(factor.axes))
+        )
 
     def _add_pass(self, reducers: list[Node], writes: dict[Slot, Node]) -> None:
         def is_given(node: Node) -> bool:
@@ -176,7 +188,7 @@ class Sequencer:
         return not axes.isdisjoint(self._stage.inner)
 
     def _is_in_memory(self, node: Node) -> bool:
-        return node.op.kind is Kind.LEAF or node in self._imports or node in self._results
+        return node.op.kind is Kind.LEAF or node in self._given or node in self._results
 
     def _is_known(self, node: Node) -> bool:
         return node.uniform or self._is_in_memory(node) or node in self._made_in
@@ -192,11 +204,15 @@ class Sequencer:
         return Slot(home, self._extent(axes), self._dtypes[name], name)
 
     def _temporary(self, node: Node) -> Slot:
-        return Slot(Home.TEMPORARY, self._extent(node.axes), node.type, node)
+        return Slot(
+            Home.TEMPORARY, self._extent(node.axes), storage_type(self._instance, node), node
+        )
 
     def _slot(self, node: Node) -> Slot:
         """Where to read `node`. If an earlier step computed it, that step now saves it."""
-        if node in self._imports:
+        if node.op is Op.PRODUCT:
+            return Slot(Home.SUMS, Extent.ELEMENTS, node.type, node)
+        if node in self._given:
             return self._temporary(node)
         if node in self._results:
             return self._results[node]

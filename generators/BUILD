@@ -8,6 +8,7 @@ python_library(
     ),
     data = glob(["templates/*.j2"]),
     visibility = [
+        "//generated:__pkg__",
         "//python:__subpackages__",
         "//tests:__subpackages__",
         "//tools:__subpackages__",

@@ -61,7 +61,8 @@ class Printer:
         if line in self._quoted:
             return []
         self._quoted.add(line)
-        text = " ".join(self._spec.lines[line - 1].split())[:_LONGEST_QUOTE]
+        code = self._spec.lines[line - 1].partition("#")[0]
+        text = " ".join(code.split())[:_LONGEST_QUOTE]
         return [cpp.comment(f"{PurePath(self._spec.path).name}:{line}: {text}")]
 
     def _expression(self, node: Node) -> str:

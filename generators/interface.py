@@ -12,8 +12,8 @@ from generators.render import render
 
 # Names in namespace lanewise that the header or its users need to find without ambiguity.
 _RUNTIME_NAMES = """Argument Array BF16 Call DType Error Executor Extents F16 Instance Kernel
-Kernels Name Options Parameter Shape Single SingleArray Status Target Threads View descriptors gemm
-math"""
+Kernels Name Options Pack Packed Parameter Shape Single SingleArray Status Target Threads View
+descriptors gemm math"""
 
 _SCALAR_NAMES = {DType.F64: "float", DType.I64: "int", DType.BOOL: "bool"}
 

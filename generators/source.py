@@ -25,6 +25,7 @@ class Function:
 class StageTables:
     slots: list[str]
     steps: list[str]
+    product: str | None
     row: str
 
 
@@ -65,19 +66,22 @@ class KernelSource:
         for number, stage in enumerate(plan.stages):
             steps = []
             passes = 0
+            across = walks_across(stage)
             for step in stage.steps:
                 passes += step.is_pass
                 role = f"Pass{passes}" if step.is_pass else f"RowStep{passes}"
                 key = (
                     StepPrinter(self._spec, plan, stage, step).function(),
-                    step.is_pass and walks_across(stage),
+                    step.is_pass and across,
                 )
                 if key not in self.functions:
                     name = names.claim("_".join([role, *dtypes]))
                     self.functions[key] = Function(name, len(self.functions), key[1], key[0])
                 steps.append(self.tables.step(stage, step, self.functions[key].number))
             row = self.tables.stage(stage, f"kSlots{number}", f"kSteps{number}")
-            stages.append(StageTables(self.tables.slots(plan, stage), steps, row))
+            stages.append(
+                StageTables(self.tables.slots(plan, stage), steps, self.tables.product(stage), row)
+            )
         return Program(
             namespace="_".join(["instance", *dtypes]),
             name=instance_name(plan.instance),

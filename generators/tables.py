@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from dsl.dtypes import DType
-from dsl.ir import Kernel, Lookup, Node, Parameter, Role
-from dsl.ops import Op
+from dsl.ir import Kernel, Lookup, Node, Parameter, Role, needed
+from dsl.matmul import storage_type
+from dsl.ops import Kind, Op
 from dsl.plan import ARRAY_HOMES, Plan, StagePlan
+from dsl.stages import reduced_axes
 from dsl.steps import Fold, Home, Slot, Step, is_exact
 from generators import cpp
 from generators.variants import walks_across
@@ -17,6 +19,8 @@ _HOMES = {
     Home.SHARED_TOTAL: "kSharedTotal",
     Home.INDEX: "kIndex",
     Home.LOOKUP: "kLookup",
+    Home.SUMS: "kSums",
+    Home.FACTOR: "kFactor",
     Home.SCRATCH: "kScratch",
     Home.KEPT: "kKept",
     Home.FOLD: "kFold",
@@ -55,8 +59,12 @@ class Tables:
     def __init__(self, kernel: Kernel, plans: Iterable[Plan]) -> None:
         self._kernel = kernel
         self._numbers = {parameter.name: i for i, parameter in enumerate(kernel.parameters)}
-        keys = (slot.key for plan in plans for stage in plan.stages for slot in stage.slots)
+        keys = [slot.key for plan in plans for stage in plan.stages for slot in stage.slots]
         self._lookups = list(dict.fromkeys(key for key in keys if isinstance(key, Lookup)))
+        products = [key for key in keys if isinstance(key, Node) and key.op is Op.PRODUCT]
+        leaves, _ = needed(products, lambda node: node.op.kind in (Kind.LEAF, Kind.REDUCER))
+        self._unaliased = {leaf.attr for leaf in leaves if leaf.op is Op.LOAD}
+        self._unaliased.update(lookup.table for lookup in self._lookups)
 
     def parameters(self) -> list[str]:
         return [self._parameter(parameter) for parameter in self._kernel.parameters]
@@ -73,7 +81,10 @@ class Tables:
 
     def temporaries(self, plan: Plan) -> list[str]:
         return [
-            _row(dtype=dtype_name(node.type), axes=self._axes(self._sorted(node.axes)))
+            _row(
+                dtype=dtype_name(storage_type(plan.instance, node)),
+                axes=self._axes(self._sorted(node.axes)),
+            )
             for node in plan.temporaries
         ]
 
@@ -120,6 +131,19 @@ class Tables:
             counts=bool(reducers & {Op.ARGMAX, Op.ARGMIN}),
             needs_elements=bool(reducers - {Op.SUM}),
             walks_across=walks_across(plan),
+            product="&kProduct" if plan.factors else None,
+        )
+
+    def product(self, plan: StagePlan) -> str | None:
+        product = plan.stage.product
+        if product is None:
+            return None
+        return _row(
+            a=plan.slots[plan.factors[0]],
+            b=plan.slots[plan.factors[1]],
+            sums=next(number for slot, number in plan.slots.items() if slot.home is Home.SUMS),
+            depth=self._axes(reduced_axes(product)),
+            plain_output=_plain_output(plan),
         )
 
     def _parameter(self, parameter: Parameter) -> str:
@@ -132,7 +156,7 @@ class Tables:
             role=f"Role::{_ROLES[parameter.role]}",
             axes=self._axes(parameter.axes),
             fallback=fallback,
-            read_out_of_order=any(lookup.table == parameter.name for lookup in self._lookups),
+            read_out_of_order=parameter.name in self._unaliased,
         )
 
     def _sorted(self, axes: frozenset[str]) -> list[str]:
@@ -145,11 +169,24 @@ class Tables:
         if isinstance(slot.key, Lookup):
             return self._lookups.index(slot.key)
         if isinstance(slot.key, Node):
-            is_array = slot.home is Home.TEMPORARY
-            return len(self._numbers) + plan.temporaries[slot.key] if is_array else None
+            if slot.home not in (Home.TEMPORARY, Home.FACTOR):
+                return None
+            if slot.key in plan.temporaries:
+                return len(self._numbers) + plan.temporaries[slot.key]
+            return self._numbers[str(slot.key.attr)]
         if slot.home is Home.INDEX:
             return self._kernel.axes.index(slot.key)
         return self._numbers[slot.key]
+
+
+def _plain_output(plan: StagePlan) -> int | None:
+    """The output's slot, if all that the epilogue does is to copy the sums there."""
+    writes = [write for step in plan.steps for write in step.writes.items()]
+    if len(writes) != 1 or plan.stage.reducers:
+        return None
+    ((slot, value),) = writes
+    is_copy = value is plan.stage.product and slot.dtype is value.type
+    return plan.slots[slot] if is_copy and slot.home is Home.PARAMETER else None
 
 
 def _reads(step: Step) -> list[Slot]:

@@ -7,8 +7,8 @@ from dsl.plan import StagePlan
 from dsl.steps import Extent, Home, Slot, Step, is_exact
 
 _MOST_LIFTED = 3  # Each lifted condition doubles the code.
-_MATH_COST = 10  # An operation this costly is a function, with temporaries of its own.
-_MATH_REGISTERS = 6
+_MATH_COST = 10  # An operation this costly has about a constant for each instruction.
+_CONVERSION_REGISTERS = 6
 
 
 def accumulators(step: Step) -> int:
@@ -40,9 +40,9 @@ def live_vectors(step: Step) -> int:
     live = most = len(step.reads.keys() - invariant)
     for number, node in enumerate(step.body):
         live += 1 - sum(last_use[arg] == number for arg in set(node.args) - invariant)
-        most = max(most, live + (_MATH_REGISTERS if node.op.cost >= _MATH_COST else 0))
+        most = max(most, live + (node.op.cost if node.op.cost >= _MATH_COST else 0))
     converts = any(slot.dtype in (DType.F16, DType.BF16) for slot in step.slots)
-    return most + len(invariant) + accumulators(step) + (_MATH_REGISTERS if converts else 0)
+    return most + len(invariant) + accumulators(step) + (_CONVERSION_REGISTERS if converts else 0)
 
 
 def lifted_conditions(step: Step) -> list[Node]:
@@ -54,11 +54,10 @@ def lifted_conditions(step: Step) -> list[Node]:
 
 def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
     """The first pass would wait for memory, so the costliest later one fetches its next tile."""
-    first, *later = plan.passes
-    if not later or step is not max(later, key=lambda other: other.cost):
+    if step is not plan.costliest_later_pass:
         return []
     return [
         slot
-        for slot in first.reads.values()
+        for slot in plan.passes[0].reads.values()
         if slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
     ]

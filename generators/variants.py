@@ -14,6 +14,8 @@ def walks_across(plan: StagePlan) -> bool:
 
 def variants(plans: Sequence[Plan]) -> list[str]:
     stages = [stage for plan in plans for stage in plan.stages]
+    if any(plan.factors for plan in stages):
+        return ["packed", "small", "streaming"]
     names = []
     if any(map(walks_across, stages)):
         names += ["contiguous", "short_rows", "columns"]

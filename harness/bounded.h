@@ -121,6 +121,20 @@ class Bounded {
   }
 
   template <class T>
+  static B<T> NormalCdf(B<T> a) {
+    using Limits = std::numeric_limits<T>;
+    B<T> result = Monotonic(S::NormalCdf<Wide<T>>, a);
+    if (a.number && a.lo < 0) {
+      const T x = std::max<T>(a.lo, -40);  // Below this the result is 0.
+      const T more_ulps = 3 + 3 * x * x;
+      const T slack = more_ulps * std::max(result.hi * Limits::epsilon(), Limits::denorm_min());
+      result.lo = std::max<T>(result.lo - slack, 0);
+      result.hi += slack;
+    }
+    return result;
+  }
+
+  template <class T>
   static B<T> Log1p(B<T> a) {
     B<T> result = Monotonic(S::Log1p<Wide<T>>, a);
     if (a.Contains(-1)) result.Include(-std::numeric_limits<T>::infinity());

@@ -70,6 +70,7 @@ cc_library(
         "call.h",
         "kernel.h",
         "options.h",
+        "packed.h",
         "program.h",
         "registry.h",
         "scalar.h",
@@ -83,6 +84,7 @@ cc_library(
     name = "runtime",
     srcs = [
         "call.cc",
+        "packed.cc",
         "registry.cc",
     ],
     deps = [
@@ -90,5 +92,6 @@ cc_library(
         ":interface",
         ":target",
         "//runtime/driver",
+        "//runtime/gemm",
     ],
 )

@@ -10,6 +10,8 @@ namespace lanewise {
 
 inline constexpr int kMaxRank = 16;
 
+class PackedArray;
+
 // A strided array of any element type. It owns neither its elements nor `shape` and `strides`.
 struct Array {
   void* data;  // Of the element whose indices are all zero. Needs no alignment.
@@ -17,7 +19,8 @@ struct Array {
   bool writable;
   int rank;
   const int64_t* shape;
-  const int64_t* strides;  // In bytes.
+  const int64_t* strides;               // In bytes.
+  const PackedArray* packed = nullptr;  // What it is the elements of, if anything.
 };
 
 // Stands for an argument that was left out: a scalar then takes its default.

@@ -67,6 +67,8 @@ enum class Home : uint8_t {
   kSharedTotal,  // An f64 array, likewise, that what is written gets added to atomically.
   kIndex,        // The positions along axis `id`, as i64.
   kLookup,       // What the kernel's lookup number `id` reads.
+  kSums,         // A block of the stage's matrix product.
+  kFactor,       // An array that only the product reads.
   kScratch,      // A row value, or elements needed only until their pass ends.
   kKept,         // Elements that a later pass reads.
   kFold,         // A row value that a fold makes.
@@ -118,17 +120,27 @@ struct Step {
   std::span<const Fold> folds = {};
 };
 
+// A matrix product. Its stage has one inner axis, which `b` has and `a` lacks.
+struct Product {
+  SlotId a;
+  SlotId b;
+  SlotId sums;
+  std::span<const Axis> depth;  // The summed axes.
+  int plain_output = -1;        // A slot, if the stage only copies the sums there.
+};
+
 struct Stage {
   std::span<const Axis> outer = {};
   std::span<const Axis> inner = {};
   std::span<const Slot> slots;
-  int arrays;  // So many slots come first, and stand for arrays, indices and lookups.
+  int arrays;  // So many slots come first, and their homes are not scratch memory.
   std::span<const Step> steps;
-  int cost;                     // Rough vector instructions for each vector of elements.
-  bool reduces = false;         // Has a fold.
-  bool counts = false;          // Has an argmax or argmin, so the inner axes keep their order.
-  bool needs_elements = false;  // Has a reducer with no answer for an empty row.
-  bool walks_across = false;    // Its passes have `across` functions.
+  int cost;                          // Rough vector instructions for each vector of elements.
+  bool reduces = false;              // Has a fold.
+  bool counts = false;               // Has an argmax or argmin, so the inner axes keep their order.
+  bool needs_elements = false;       // Has a reducer with no answer for an empty row.
+  bool walks_across = false;         // Its passes have `across` functions.
+  const Product* product = nullptr;  // At most one stage has one.
 };
 
 // Carries a value from one stage to a later one.

@@ -80,6 +80,7 @@ class Scalars {
   template <class T> static T Tanh(T a) { return std::tanh(a); }
   template <class T> static T Erf(T a) { return std::erf(a); }
   template <class T> static T Erfc(T a) { return std::erfc(a); }
+  template <class T> static T NormalCdf(T a) { return std::erfc(-a / std::sqrt(T{2})) / 2; }
   template <class T> static T Sin(T a) { return std::sin(a); }
   template <class T> static T Cos(T a) { return std::cos(a); }
 

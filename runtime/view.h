@@ -52,9 +52,13 @@ class View {
 
   template <class Mutable>
     requires std::is_same_v<const Mutable, T>
-  View(const View<Mutable>& other) : data_(other.data_), rank_(other.rank_) {
-    std::copy_n(other.shape_.begin(), std::clamp(rank_, 0, kMaxRank), shape_.begin());
-    std::copy_n(other.strides_.begin(), std::clamp(rank_, 0, kMaxRank), strides_.begin());
+  View(const View<Mutable>& other) : View(other.array()) {}
+
+  // `array` must have elements of type T.
+  explicit View(const Array& array)
+      : data_(static_cast<T*>(array.data)), rank_(array.rank), packed_(array.packed) {
+    std::copy_n(array.shape, std::clamp(rank_, 0, kMaxRank), shape_.begin());
+    std::copy_n(array.strides, std::clamp(rank_, 0, kMaxRank), strides_.begin());
   }
 
   // For a call by name. The result points into this view.
@@ -65,12 +69,11 @@ class View {
             !std::is_const_v<T>,
             rank_,
             shape_.data(),
-            strides_.data()};
+            strides_.data(),
+            packed_};
   }
 
  private:
-  friend class View<const T>;
-
   // Saturates, so that a call refuses the view.
   static int64_t Times(int64_t a, int64_t b) {
     int64_t product = 0;
@@ -79,6 +82,7 @@ class View {
 
   T* data_;
   int rank_;
+  const PackedArray* packed_ = nullptr;
   std::array<int64_t, kMaxRank> shape_;
   std::array<int64_t, kMaxRank> strides_;  // In bytes.
 };

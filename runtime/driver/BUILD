@@ -12,6 +12,7 @@ cc_library(
         "//runtime:interface",
         "//runtime:scratch",
         "//runtime:target",
+        "//runtime/gemm",
         "//runtime/simd:config",
     ],
 )

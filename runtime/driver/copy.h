@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/driver/box.h"
 #include "runtime/target.h"
 
 namespace lanewise {
@@ -25,6 +26,29 @@ struct CopyJob {
 
 // Touches no byte but the elements'. Nothing need be aligned.
 void Copy(const Target& target, const CopyJob& job);
+
+// The same over a box, from its array to its buffer or back.
+inline void CopyIn(const Target& target, int64_t element_bytes, Box& box, const std::byte* array,
+                   std::byte* buffer) {
+  box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
+    Copy(target, {element_bytes,
+                  rows.size,
+                  columns.size,
+                  {array + at.array, rows.strides.array, columns.strides.array},
+                  {buffer + at.buffer, rows.strides.buffer, columns.strides.buffer}});
+  });
+}
+
+inline void CopyOut(const Target& target, int64_t element_bytes, Box& box, const std::byte* buffer,
+                    std::byte* array) {
+  box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
+    Copy(target, {element_bytes,
+                  rows.size,
+                  columns.size,
+                  {buffer + at.buffer, rows.strides.buffer, columns.strides.buffer},
+                  {array + at.array, rows.strides.array, columns.strides.array}});
+  });
+}
 
 // Writes `count` i64s, `stride` bytes apart: `first`, `first + step`, ...
 void FillIndices(const Target& target, std::byte* to, int64_t stride, int64_t count, int64_t first,

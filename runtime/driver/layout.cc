@@ -1,7 +1,6 @@
 #include "runtime/driver/layout.h"
 
 #include <algorithm>
-#include <cstdint>
 
 namespace lanewise {
 namespace {
@@ -11,11 +10,20 @@ constexpr int64_t kShortestDirectRun = 32;
 
 }  // namespace
 
-Layout::Layout(const Context& context, const Stage& stage)
+Layout::Layout(const Context& context, const Stage& stage, const Array* a, const Array* b)
     : arrays_(stage.slots.first(stage.arrays)) {
-  Place(context, stage.outer, outer);
-  Place(context, stage.inner, inner);
-  for (int i = 0; i < stage.arrays; ++i) ReadStrides(context, arrays_[i], i);
+  Place(context.binding, stage.outer, outer);
+  Place(context.binding, stage.inner, inner);
+  for (int i = 0; i < stage.arrays; ++i) {
+    const Home home = arrays_[i].home;
+    origins_[i] = 0;
+    aligned_[i] = true;
+    if (home == Home::kIndex) {
+      ReadIndex(context.binding, i);
+    } else if (home != Home::kSums) {
+      ReadArray(context, i, home != Home::kFactor ? nullptr : (i == stage.product->a ? a : b));
+    }
+  }
 
   if (context.binding.IsEmpty(stage.inner)) {
     inner = Side();
@@ -27,7 +35,7 @@ Layout::Layout(const Context& context, const Stage& stage)
   }
   // Without a reduction, any dimension can count as rows.
   if (!stage.reduces && inner.rank() > 1 &&
-      (outer.rank() > 0 || inner.last().size >= kShortestDirectRun)) {
+      (outer.rank() > 0 || stage.product != nullptr || inner.last().size >= kShortestDirectRun)) {
     inner.Yield(outer);
   }
   if (outer.rank() > 1) {
@@ -38,47 +46,59 @@ Layout::Layout(const Context& context, const Stage& stage)
   if (outer.rank() == 0) AppendEmpty(outer, 1);
 }
 
-void Layout::Place(const Context& context, std::span<const Axis> axes, Side& side) {
-  context.binding.ForEachDimension(axes, [&](int number, int /*position*/) {
-    by_number_[number] = nullptr;
-    const int64_t size = context.binding.size(number);
-    if (size == 1) return;
-    by_number_[number] = &storage_[used_];
-    AppendEmpty(side, size);
+Layout::Layout(const Context& /*context*/, const Stage& stage, const Window& window)
+    : arrays_(stage.slots.first(stage.arrays)) {
+  Dimension& rows = AppendEmpty(outer, window.height);
+  Dimension& columns = AppendEmpty(inner, window.width);
+  for (int i = 0; i < stage.arrays; ++i) {
+    rows.strides[i] = window.rows.strides[i];
+    columns.strides[i] = window.columns.strides[i];
+    origins_[i] = window.whole.origins_[i];
+    aligned_[i] = window.whole.aligned_[i];
+  }
+  const SlotId sums = stage.product->sums;
+  rows.strides[sums] = window.sums_stride;
+  columns.strides[sums] = SizeOf(arrays_[sums].dtype);
+}
+
+void Layout::Place(const Binding& binding, std::span<const Axis> axes, Side& side) {
+  binding.ForEachDimension(axes, [&](int number, int /*position*/) {
+    if (binding.size(number) == 1) return;
+    placed_ |= 1U << number;
+    by_number_[number] = &AppendEmpty(side, binding.size(number));
   });
 }
 
-void Layout::AppendEmpty(Side& side, int64_t size) {
+Dimension& Layout::AppendEmpty(Side& side, int64_t size) {
   Dimension& dimension = storage_[used_++];
   dimension.size = size;
   std::fill_n(dimension.strides.begin(), arrays_.size(), 0);
   side.Append(dimension);
+  return dimension;
 }
 
-void Layout::ReadStrides(const Context& context, const Slot& slot, int number) {
-  const Binding& binding = context.binding;
-  if (slot.home == Home::kIndex) {
-    origins_[number] = nullptr;
-    int64_t stride = binding.axis_sizes()[slot.id];
-    binding.ForEachDimension({&slot.id, 1}, [&](int dimension, int /*position*/) {
-      if (by_number_[dimension] == nullptr || stride == 0) return;
-      by_number_[dimension]->strides[number] = stride /= binding.size(dimension);
-    });
-    return;
-  }
-
-  const Lookup* lookup = slot.home == Home::kLookup ? &context.kernel.lookups[slot.id] : nullptr;
-  const size_t id = lookup != nullptr ? lookup->table : slot.id;
-  const Array& array = binding.array(id);
-  auto address_bits = reinterpret_cast<uintptr_t>(array.data);
-  binding.ForEachDimension(binding.axes(id), [&](int dimension, int position) {
-    if (lookup != nullptr && Binding::Belongs(dimension, lookup->axis)) return;
-    if (by_number_[dimension] == nullptr) return;
-    by_number_[dimension]->strides[number] = array.strides[position];
-    address_bits |= static_cast<uintptr_t>(array.strides[position]);
+void Layout::ReadIndex(const Binding& binding, int slot) {
+  const Axis& axis = arrays_[slot].id;
+  int64_t stride = binding.axis_sizes()[axis];
+  binding.ForEachDimension({&axis, 1}, [&](int number, int /*position*/) {
+    if ((placed_ >> number & 1U) == 0 || stride == 0) return;
+    by_number_[number]->strides[slot] = stride /= binding.size(number);
   });
-  origins_[number] = static_cast<std::byte*>(array.data);
-  aligned_[number] = (address_bits & (SizeOf(array.dtype) - 1)) == 0;
+}
+
+void Layout::ReadArray(const Context& context, int slot, const Array* stand_in) {
+  const Binding& binding = context.binding;
+  const bool looks_up = arrays_[slot].home == Home::kLookup;
+  const Lookup* lookup = looks_up ? &context.kernel.lookups[arrays_[slot].id] : nullptr;
+  const size_t id = looks_up ? lookup->table : arrays_[slot].id;
+  const Array& array = stand_in != nullptr ? *stand_in : binding.array(id);
+  int64_t address_bits = origins_[slot] = reinterpret_cast<intptr_t>(array.data);
+  binding.ForEachDimension(binding.axes(id), [&](int number, int position) {
+    if ((placed_ >> number & 1U) == 0 || (looks_up && Binding::Belongs(number, lookup->axis)))
+      return;
+    address_bits |= by_number_[number]->strides[slot] = array.strides[position];
+  });
+  aligned_[slot] = (address_bits & (SizeOf(array.dtype) - 1)) == 0;
 }
 
 }  // namespace lanewise

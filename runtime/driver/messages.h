@@ -36,4 +36,9 @@ Status ArgumentError(StatusCode code, const Kernel& kernel, size_t parameter,
                parts...);
 }
 
+inline Status TooLarge(const Kernel& kernel) {
+  return Error(StatusCode::kInvalidValue, kernel.name,
+               ": too large: the product of the sizes of its axes overflows");
+}
+
 }  // namespace lanewise

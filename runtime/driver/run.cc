@@ -4,8 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <new>
+#include <optional>
 
-#include "runtime/driver/messages.h"
+#include "runtime/driver/matmul.h"
 #include "runtime/driver/schedule.h"
 #include "runtime/driver/worker.h"
 #include "runtime/scratch.h"
@@ -58,24 +59,19 @@ Status AttachTemporaries(const Kernel& kernel, std::span<const Temporary> tempor
   return {};
 }
 
-// Schedules `stage`, if it has anything to do, and hands the schedule to `use`.
-template <class Use>
-Status WithSchedule(const Context& context, const Stage& stage, const Use& use) {
-  const Binding& binding = context.binding;
-  if (binding.IsEmpty(stage.outer)) return {};
-  if (binding.IsEmpty(stage.inner)) {
-    if (!stage.reduces) return {};
-    if (stage.needs_elements) {
-      const Axis axis =
-          *std::ranges::find(stage.inner, 0, [&](Axis a) { return binding.axis_sizes()[a]; });
-      return Error(StatusCode::kInvalidValue, context.kernel.name, ": axis '",
-                   context.kernel.axes[axis],
-                   "' is empty, and a max, min, argmax or argmin of nothing has no value");
-    }
+bool HasWork(const Binding& binding, const Stage& stage) {
+  return !binding.IsEmpty(stage.outer) && (stage.reduces || !binding.IsEmpty(stage.inner));
+}
+
+Status CheckNotEmpty(const Context& context, const Stage& stage) {
+  if (!stage.needs_elements) return {};
+  for (const Axis axis : stage.inner) {
+    if (context.binding.axis_sizes()[axis] > 0) continue;
+    return Error(StatusCode::kInvalidValue, context.kernel.name, ": axis '",
+                 context.kernel.axes[axis],
+                 "' is empty, and a max, min, argmax or argmin of nothing has no value");
   }
-  Schedule schedule(context, stage);
-  LANEWISE_RETURN_IF_ERROR(schedule.Decide());
-  return use(schedule);
+  return {};
 }
 
 // Holds the number of threads steady, so that scheduling a stage twice gives the same answer.
@@ -97,36 +93,61 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
   Scratch temporaries;
   LANEWISE_RETURN_IF_ERROR(
       AttachTemporaries(context.kernel, program.temporaries, temporaries, binding));
+
+  std::optional<Matmul> matmul;
   int64_t most = 0;
   for (const Stage& stage : program.stages) {
-    LANEWISE_RETURN_IF_ERROR(WithSchedule(context, stage, [&](const Schedule& schedule) {
-      most = std::max(most, schedule.scratch_bytes());
-      return Status();
-    }));
+    if (!HasWork(binding, stage)) continue;
+    LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
+    if (stage.product != nullptr) {
+      LANEWISE_RETURN_IF_ERROR(matmul.emplace(context, stage).Prepare());
+      continue;
+    }
+    Schedule schedule(context, stage);
+    LANEWISE_RETURN_IF_ERROR(schedule.Decide());
+    most = std::max(most, schedule.scratch_bytes());
   }
   Scratch scratch;
   LANEWISE_RETURN_IF_ERROR(scratch.Reserve(most));
+
   for (const Stage& stage : program.stages) {
-    LANEWISE_RETURN_IF_ERROR(WithSchedule(context, stage, [&](const Schedule& schedule) {
-      RunStage(schedule, scratch.data());
-      return Status();
-    }));
+    if (!HasWork(binding, stage)) continue;
+    if (stage.product != nullptr) {
+      matmul->Run();
+      continue;
+    }
+    Schedule schedule(context, stage);
+    LANEWISE_RETURN_IF_ERROR(schedule.Decide());
+    RunStage(schedule, scratch.data());
   }
+  return {};
+}
+
+// The usual case, which is worth scheduling only once.
+Status RunOnlyStage(const Context& context, const Stage& stage) {
+  if (!HasWork(context.binding, stage)) return {};
+  LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
+  if (stage.product != nullptr) {
+    Matmul matmul(context, stage);
+    LANEWISE_RETURN_IF_ERROR(matmul.Prepare());
+    matmul.Run();
+    return {};
+  }
+  Schedule schedule(context, stage);
+  LANEWISE_RETURN_IF_ERROR(schedule.Decide());
+  Scratch scratch;
+  if (schedule.scratch_bytes() > 0) {
+    LANEWISE_RETURN_IF_ERROR(scratch.Reserve(schedule.scratch_bytes()));
+  }
+  RunStage(schedule, scratch.data());
   return {};
 }
 
 }  // namespace
 
 Status RunProgram(const Context& context, const Program& program, Binding& binding) {
-  if (program.stages.size() != 1) return RunStages(context, program, binding);
-  return WithSchedule(context, program.stages[0], [](const Schedule& schedule) {
-    Scratch scratch;
-    if (schedule.scratch_bytes() > 0) {
-      LANEWISE_RETURN_IF_ERROR(scratch.Reserve(schedule.scratch_bytes()));
-    }
-    RunStage(schedule, scratch.data());
-    return Status();
-  });
+  return program.stages.size() == 1 ? RunOnlyStage(context, program.stages[0])
+                                    : RunStages(context, program, binding);
 }
 
 }  // namespace lanewise

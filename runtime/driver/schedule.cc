@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "runtime/driver/exact_sum.h"
+#include "runtime/driver/messages.h"
 #include "runtime/scratch.h"
 
 namespace lanewise {
@@ -29,6 +30,9 @@ constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
 constexpr double kWorkerNanoseconds = 8000;  // The least work that pays for a thread.
 constexpr int64_t kGroupsPerWorker = 8;
 
+// Whether steps could use the slot in place, given the right strides.
+bool IsMemory(const Slot& slot) { return slot.home == Home::kArray || slot.home == Home::kSums; }
+
 int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
 
 // Lines whose stride is a large power of two would fight over the same cache sets.
@@ -40,8 +44,7 @@ Status Schedule::Decide() {
   rows_ = layout.outer.Size();
   row_length_ = layout.inner.Size();
   if (int64_t elements = rows_; rows_ < 0 || row_length_ < 0 || !Scale(elements, row_length_)) {
-    return Error(StatusCode::kInvalidValue, context.kernel.name,
-                 ": too large: the product of the sizes of its axes overflows");
+    return TooLarge(context.kernel);
   }
   element_bytes_ = 1;
   for (const Slot& slot : stage.slots) {
@@ -70,6 +73,19 @@ Status Schedule::Decide() {
   return {};
 }
 
+void Schedule::Follow(const Schedule& model) {
+  across = model.across;
+  workers = 1;
+  shares_rows = false;
+  keeps_whole_rows = model.keeps_whole_rows;
+  worker_bytes = model.worker_bytes;
+  layout.outer.Cut(model.layout.outer.capacity(), 0);
+  layout.inner.Cut(model.layout.inner.capacity(), 0);
+  std::copy_n(model.buffers.begin(), stage.slots.size(), buffers.begin());
+  const SlotId sums = stage.product->sums;
+  if (buffers[sums].offset == Buffer::kDirect) buffers[sums].stride = lines().last().strides[sums];
+}
+
 Walk Schedule::ChooseWalk() const {
   if (!stage.walks_across || row_length_ == 0) return Walk::kContiguous;
   const std::span<const Slot> arrays = stage.slots.first(stage.arrays);
@@ -77,8 +93,7 @@ Walk Schedule::ChooseWalk() const {
   for (int i = 0; i < stage.arrays; ++i) {
     const Slot& slot = arrays[i];
     if (slot.extent == Extent::kColumns && !layout.outer.IsConstant(i)) return Walk::kContiguous;
-    if (slot.extent == Extent::kElements && slot.home == Home::kArray &&
-        (slot.read || !stage.reduces)) {
+    if (slot.extent == Extent::kElements && IsMemory(slot) && (slot.read || !stage.reduces)) {
       contiguous &= std::abs(layout.inner.last().strides[i]) <= SizeOf(slot.dtype);
     }
   }
@@ -101,7 +116,7 @@ void Schedule::CutAlong() {
   for (int i = 0; i < stage.arrays; ++i) {
     const Slot& slot = stage.slots[i];
     staged |= slot.extent != Extent::kRows &&
-              (slot.home != Home::kArray || layout.inner.last().strides[i] != SizeOf(slot.dtype));
+              (!IsMemory(slot) || layout.inner.last().strides[i] != SizeOf(slot.dtype));
   }
   const bool transposed = staged && IsTransposed();
   const int64_t tile = (staged || passes_ > 1 ? kL1TileBytes : kL2TileBytes) >>
@@ -149,7 +164,8 @@ void Schedule::ShareWork() {
 
 bool Schedule::IsDirect(int slot) const {
   const Slot& array = stage.slots[slot];
-  if (array.home != Home::kArray || !layout.is_aligned(slot)) return false;
+  if (array.home == Home::kFactor) return true;
+  if (!IsMemory(array) || !layout.is_aligned(slot)) return false;
   if (!layout.outer.IsEvenlySpaced(slot) || !layout.inner.IsEvenlySpaced(slot)) return false;
   if (across && array.extent == Extent::kColumns) return true;
   const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();

@@ -28,9 +28,13 @@ class Schedule {
  public:
   Schedule(const Context& context, const Stage& stage)
       : context(context), stage(stage), layout(context, stage) {}
+  Schedule(const Context& context, const Stage& stage, const Window& window)
+      : context(context), stage(stage), layout(context, stage, window) {}
 
   // Fills in the fields below, or refuses a stage that is too large. It must have rows.
   Status Decide();
+  // Or takes them from the schedule of a window that is at least as large.
+  void Follow(const Schedule& model);
 
   int64_t scratch_bytes() const { return worker_bytes * (workers + (shares_rows ? 1 : 0)); }
   const Side& lanes() const { return across ? layout.outer : layout.inner; }

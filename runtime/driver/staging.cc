@@ -43,27 +43,21 @@ void StageIn(const Schedule& schedule, int number, const Place& place, std::byte
     return box.ForEachLine([&](const Offsets& at, const Edge& line) {
       // A line's elements are adjacent in the buffer, unless the tile is one element wide.
       FillIndices(context.target, buffer + at.buffer, line.strides.buffer, line.size,
-                  offset + at.array, line.strides.array);
+                  schedule.layout.origin(number) + offset + at.array, line.strides.array);
     });
   }
-  const std::byte* array = schedule.layout.origin(number) + offset;
+  const std::byte* array = schedule.layout.At(number, offset);
   if (slot.home == Home::kLookup) {
     const std::byte* positions =
-        schedule.layout.origin(slot.positions) + OffsetOf(schedule, slot.positions, place);
+        schedule.layout.At(slot.positions, OffsetOf(schedule, slot.positions, place));
     return Gather(context.binding, context.kernel.lookups[slot.id], box, buffer, array, positions);
   }
-  box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
-    Copy(context.target, {SizeOf(slot.dtype),
-                          rows.size,
-                          columns.size,
-                          {array + at.array, rows.strides.array, columns.strides.array},
-                          {buffer + at.buffer, rows.strides.buffer, columns.strides.buffer}});
-  });
+  CopyIn(context.target, SizeOf(slot.dtype), box, array, buffer);
 }
 
 void StageOut(const Schedule& schedule, int number, const Place& place, const std::byte* buffer) {
   const Slot& slot = schedule.stage.slots[number];
-  std::byte* array = schedule.layout.origin(number) + OffsetOf(schedule, number, place);
+  std::byte* array = schedule.layout.At(number, OffsetOf(schedule, number, place));
   Box box = BoxOf(schedule, number, place);
   if (slot.home == Home::kSharedTotal) {
     return box.ForEachElement([&](const Offsets& at) {
@@ -71,14 +65,7 @@ void StageOut(const Schedule& schedule, int number, const Place& place, const st
                        schedule.context.variant.locked);
     });
   }
-  box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
-    Copy(schedule.context.target,
-         {SizeOf(slot.dtype),
-          rows.size,
-          columns.size,
-          {buffer + at.buffer, rows.strides.buffer, columns.strides.buffer},
-          {array + at.array, rows.strides.array, columns.strides.array}});
-  });
+  CopyOut(schedule.context.target, SizeOf(slot.dtype), box, buffer, array);
 }
 
 }  // namespace lanewise

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "runtime/driver/messages.h"
+#include "runtime/gemm/gemm.h"
 #include "runtime/target.h"
 
 namespace lanewise {
@@ -16,6 +17,7 @@ Status FindVariant(const Kernel& kernel, std::string_view name, Variant& variant
     return Error(StatusCode::kNotFound, kernel.name, ": no variant '", name, "'; it has ",
                  Join(kernel.variants, std::identity()));
   }
+  if (kernel.plan == "matmul") return gemm::FindVariant(name, variant.product);
   if (name == "atomic" && !lock_free) {
     return Error(StatusCode::kNotFound, kernel.name,
                  ": variant 'atomic' needs lock-free 64-bit atomics, which this CPU lacks");

@@ -1,9 +1,11 @@
-// The variants of map, reduce and rows kernels. generators/variants.py lists them for each kernel.
+// The ways in which a kernel can be run. generators/variants.py lists those that each one has.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "runtime/gemm/types.h"
 #include "runtime/kernel.h"
 #include "runtime/status.h"
 
@@ -19,6 +21,7 @@ enum class Walk : uint8_t {
 struct Variant {
   Walk walk = Walk::kAny;
   bool locked = false;  // Shared totals take a lock instead of an atomic add.
+  std::optional<gemm::Variant> product;
 };
 
 // An empty name leaves the choice to each stage's shape and the CPU.

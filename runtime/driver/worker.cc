@@ -195,7 +195,7 @@ class Worker {
     const int64_t offset = OffsetOf(schedule_, slot, place_);
     const Buffer& buffer = schedule_.buffers[slot];
     if (buffer.offset == Buffer::kDirect) {
-      operands_[slot].data = schedule_.layout.origin(slot) + offset;
+      operands_[slot].data = schedule_.layout.At(slot, offset);
       return;
     }
     const Slot& array = stage_.slots[slot];

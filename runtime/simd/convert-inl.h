@@ -57,7 +57,7 @@ template <class D>
 HWY_INLINE auto ToOddFloat(D d, hn::Vec<D> integer) {
   using T = hn::TFromD<D>;
   constexpr int kDigits = std::numeric_limits<hwy::MakeFloat<T>>::digits;
-  const auto is_large = hn::Gt(hn::Abs(integer), hn::Set(d, T{1} << kDigits));
+  const auto is_large = hn::Gt(Magnitude(integer), hn::Set(d, T{1} << kDigits));
   const auto odd = Sticky<8 * sizeof(T) - kDigits>(d, integer);
   return hn::ConvertTo(hn::RebindToFloat<D>(), hn::IfThenElse(is_large, odd, integer));
 }

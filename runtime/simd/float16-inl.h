@@ -20,6 +20,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 inline constexpr bool kHardwareF16 =
     (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_TARGET_IS_NEON || HWY_TARGET_IS_SVE;
 
+// Highway's Abs is a call on SVE.
+template <class V>
+HWY_INLINE V Magnitude(V a) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::AndNot(hn::SignBit(hn::DFromV<V>()), a);
+  } else {
+    return HWY_TARGET_IS_SVE ? hn::Max(a, hn::Neg(a)) : hn::Abs(a);
+  }
+}
+
 template <class D>
 using Halves = hn::Vec<hn::Rebind<uint16_t, D>>;
 
@@ -49,13 +59,13 @@ HWY_INLINE Halves<D> ToF16(D d, hn::Vec<D> value) {
   } else {
     const hn::RebindToSigned<D> di;
     const hn::RebindToUnsigned<D> du;
-    const auto magnitude = hn::BitCast(di, hn::Abs(value));
+    const auto magnitude = hn::BitCast(di, Magnitude(value));
     const auto odd = hn::And(hn::ShiftRight<13>(magnitude), hn::Set(di, 1));
     const auto rounded = hn::Add(hn::Add(magnitude, hn::Set(di, 0xFFF - (112 << 23))), odd);
     // Beside one half, an f32's last bit is worth as much as a subnormal f16's.
     const auto half = hn::Set(d, 0.5F);
     const auto subnormal =
-        hn::Sub(hn::BitCast(di, hn::Add(hn::Abs(value), half)), hn::BitCast(di, half));
+        hn::Sub(hn::BitCast(di, hn::Add(Magnitude(value), half)), hn::BitCast(di, half));
     auto bits = hn::Min(hn::ShiftRight<13>(rounded), hn::Set(di, 0x7C00));
     bits = hn::IfThenElse(hn::Lt(magnitude, hn::Set(di, 113 << 23)), subnormal, bits);
     bits = hn::IfThenElse(hn::RebindMask(di, hn::IsNaN(value)), hn::Set(di, 0x7E00), bits);

@@ -83,7 +83,7 @@ class Lanes {
   template <class V> static HWY_INLINE V Mul(V a, V b) { return hn::Mul(a, b); }
   template <class V> static HWY_INLINE V Div(V a, V b) { return hn::Div(a, b); }
   template <class V> static HWY_INLINE V Neg(V a) { return hn::Neg(a); }
-  template <class V> static HWY_INLINE V Abs(V a) { return hn::Abs(a); }
+  template <class V> static HWY_INLINE V Abs(V a) { return Magnitude(a); }
   template <class V> static HWY_INLINE V Sqrt(V a) { return hn::Sqrt(a); }
   template <class V> static HWY_INLINE V MulAdd(V a, V b, V c) { return hn::MulAdd(a, b, c); }
   template <class V> static HWY_INLINE V MulSub(V a, V b, V c) { return hn::MulSub(a, b, c); }
@@ -101,6 +101,7 @@ class Lanes {
   template <class V> static HWY_INLINE V Tanh(V a) { return math::Tanh(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Erf(V a) { return math::Erf(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Erfc(V a) { return math::Erfc(TagOf<V>(), a); }
+  template <class V> static HWY_INLINE V NormalCdf(V a) { return math::NormalCdf(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Sin(V a) { return math::Sin(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Cos(V a) { return math::Cos(TagOf<V>(), a); }
 
@@ -160,7 +161,7 @@ class Lanes {
     } else {
       const V one = hn::Set(d, 1);
       const auto inverts = hn::Lt(exponent, hn::Zero(d));
-      V power = hn::IfThenZeroElse(hn::And(inverts, hn::Ne(hn::Abs(base), one)), one);
+      V power = hn::IfThenZeroElse(hn::And(inverts, hn::Ne(Abs(base), one)), one);
       exponent = hn::IfThenElse(inverts, hn::And(exponent, one), exponent);
       while (!hn::AllTrue(d, hn::Eq(exponent, hn::Zero(d)))) {
         power = hn::IfThenElse(hn::TestBit(exponent, one), hn::Mul(power, base), power);

@@ -96,6 +96,7 @@ _FUNCTIONS = {
     Op.LT: np.less,
     Op.LE: np.less_equal,
     Op.IS_FINITE: np.isfinite,
+    Op.NORMAL_CDF: np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2, otypes=[np.float64]),
     Op.ERFC: np.vectorize(math.erfc, otypes=[np.float64]),
 }
 

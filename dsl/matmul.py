@@ -1,0 +1,178 @@
+"""Finds a kernel's matrix product, and rewrites it so that its factors are as plain as can be."""
+
+from dataclasses import replace
+from functools import reduce
+
+from dsl.diagnostics import PlanError
+from dsl.dtypes import DType
+from dsl.ir import Axes, Instance, Node, Reduction, SumMode, rewritten
+from dsl.ops import Op
+
+_BYTES = (DType.U8, DType.I8)
+_MOST_FACTORS = 16
+
+
+def find_product(instance: Instance) -> Instance:
+    """Replaces a sum over a product of two matrices by a PRODUCT node and what is left over."""
+    found: list[Node] = []
+
+    def rewrite(old: Node, new: Node) -> Node:
+        if new.op is Op.SUM and (product := _Rewriter(instance, new).product()):
+            if found:
+                raise PlanError(
+                    old.span,
+                    "this is a second matrix product, and a kernel can have only one",
+                    "split the kernel in two, with the first product as an output",
+                )
+            found.append(product)
+            return product
+        # Converting an integer directly saves going through 64-bit lanes.
+        if new.op is Op.CAST and _is_widened_product(new.args[0]):
+            return replace(new, args=new.args[0].args)
+        return new
+
+    return rewritten(instance, rewrite)
+
+
+def storage_type(instance: Instance, node: Node) -> DType:
+    """The narrowest element type that holds `node` exactly and loads as its value type."""
+    if node.op is Op.LOAD:
+        return instance.dtypes[str(node.attr)]
+    if node.type is DType.I32 and node.bounds is not None:
+        low, high = node.bounds
+        return next((t for t in _BYTES if t.limits[0] <= low and high <= t.limits[1]), node.type)
+    return node.attr if isinstance(node.attr, DType) else node.type
+
+
+def _is_widened_product(node: Node) -> bool:
+    return node.attr is DType.I64 and node.args[0].op is Op.PRODUCT and node.args[0].type.is_integer
+
+
+class _Rewriter:
+    """Makes the nodes that stand in for one sum."""
+
+    def __init__(self, instance: Instance, total: Node) -> None:
+        assert isinstance(total.attr, Reduction)
+        self._instance = instance
+        self._total = total
+        self._reduction = total.attr
+        self._over = frozenset(total.attr.over)
+
+    def product(self) -> Node | None:
+        factors = self._factors()
+        inside = [factor for factor in factors if factor.axes & self._over]
+        sides = self._two_sides(inside)
+        if sides is None:
+            return None
+        if self._reduction.mode is SumMode.EXACT:
+            raise PlanError(
+                self._total.span,
+                'a matrix product cannot have mode="exact"',
+                "remove the mode; storing it straight into an f64 output makes it more accurate",
+            )
+        a, b = (reduce(self._multiply, side) for side in sides)
+        outside = [self._cast(factor) for factor in factors if factor not in inside]
+        return reduce(self._multiply, outside, self._without_offsets(a, b))
+
+    def _factors(self) -> list[Node]:
+        """The summand, split at its multiplications and looking through exact widening."""
+        factors: list[Node] = []
+        stack = [self._total.args[0]]
+        while stack:
+            node = _unwidened(stack.pop())
+            splits = node.op is Op.MUL and not node.uniform and self._keeps_meaning(node)
+            if splits and len(factors) + len(stack) < _MOST_FACTORS:
+                stack += reversed(node.args)
+            else:
+                factors.append(node)
+        return factors
+
+    def _keeps_meaning(self, product: Node) -> bool:
+        """An i64 product wraps, so it cannot be done in floats instead."""
+        return not (product.type is DType.I64 and self._total.type.is_float)
+
+    def _two_sides(self, factors: list[Node]) -> tuple[list[Node], list[Node]] | None:
+        """Groups the factors so that each group has every summed axis and one the other lacks."""
+
+        def axes_of(group: list[Node]) -> Axes:
+            return frozenset().union(*(factor.axes for factor in group))
+
+        for seed in sorted(factors, key=lambda factor: -len(factor.axes)):
+            own = seed.axes | self._over
+            a = [factor for factor in factors if factor.axes <= own]
+            b = [factor for factor in factors if not factor.axes <= own]
+            if axes_of(a) - axes_of(b) - self._over and axes_of(a) & axes_of(b) >= self._over:
+                return a, b
+        return None
+
+    def _without_offsets(self, a: Node, b: Node) -> Node:
+        """The product of `a` and `b`, with zero points taken out so that bytes meet bytes.
+
+        sum((x - p) * (y - q)) = sum(x * y) - p * sum(y) - q * (sum(x) - p * size)
+        """
+        (x, p), (y, q) = self._split_offset(a), self._split_offset(b)
+        if not (self._total.type.is_integer and self._is_bytes(x) and self._is_bytes(y)):
+            return self._cast(self._plain_product(a, b))
+        result = self._cast(self._plain_product(x, y))
+        if p is not None:
+            result = self._node(Op.SUB, result, self._multiply(p, self._sum(y)))
+        if q is not None:
+            sum_of_a = self._sum(x)
+            if p is not None:
+                count = reduce(self._multiply, map(self._size, self._reduction.over))
+                sum_of_a = self._node(Op.SUB, sum_of_a, self._multiply(p, count))
+            result = self._node(Op.SUB, result, self._multiply(q, sum_of_a))
+        return result
+
+    def _split_offset(self, node: Node) -> tuple[Node, Node | None]:
+        if node.op is Op.SUB and node.type.is_integer and not node.args[1].axes & self._over:
+            whole = _unwidened(node.args[0])
+            if whole.axes == node.axes and not self._is_bytes(node):
+                return whole, node.args[1]
+        return node, None
+
+    def _is_bytes(self, node: Node) -> bool:
+        return storage_type(self._instance, node) in _BYTES
+
+    def _plain_product(self, a: Node, b: Node) -> Node:
+        """Its type is that in which the engine sums (SumType in runtime/gemm/gemm.h)."""
+        dtype = self._total.type
+        if dtype.is_integer and self._is_bytes(a) and self._is_bytes(b):
+            dtype = DType.I32
+        elif dtype.is_float and not (a.type.is_float or b.type.is_float):
+            a = self._cast(a)
+        axes = (a.axes | b.axes) - self._over
+        return self._node(Op.PRODUCT, a, b, type=dtype, axes=axes, attr=self._reduction)
+
+    def _sum(self, node: Node) -> Node:
+        return self._node(Op.SUM, node, axes=node.axes - self._over, attr=self._reduction)
+
+    def _size(self, axis: str) -> Node:
+        return self._node(Op.SIZE, uniform=True, attr=axis)
+
+    def _multiply(self, a: Node, b: Node) -> Node:
+        return self._node(Op.MUL, self._cast(a), self._cast(b))
+
+    def _cast(self, node: Node) -> Node:
+        dtype = self._total.type
+        return node if node.type is dtype else self._node(Op.CAST, node, attr=dtype)
+
+    def _node(self, op: Op, *args: Node, **fields: object) -> Node:
+        """By default it has the sum's type and position, and its operands' axes."""
+        axes = frozenset().union(*(arg.axes for arg in args))
+        node = replace(self._total, op=op, args=args, axes=axes, attr=None)
+        node = replace(node, uniform=all(arg.uniform for arg in args))
+        node = replace(node, **fields)  # type: ignore[arg-type]
+        return replace(node, bounds=node.type.limits if node.type.is_integer else None)
+
+
+def _unwidened(node: Node) -> Node:
+    """Strips conversions that the engine's packing makes too, or that change no value."""
+    while node.op is Op.CAST and node.attr is node.type and not node.uniform:
+        source = node.args[0].type
+        if source.bits > node.type.bits and source.is_float:
+            break
+        if node.type.is_integer and (source.is_float or source.bits > node.type.bits):
+            break
+        node = node.args[0]
+    return node

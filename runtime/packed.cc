@@ -1,0 +1,67 @@
+#include "runtime/packed.h"
+
+#include <new>
+
+#include "runtime/driver/binding.h"
+#include "runtime/driver/copy.h"
+#include "runtime/driver/messages.h"
+#include "runtime/gemm/packed_matrix.h"
+#include "runtime/target.h"
+
+namespace lanewise {
+namespace {
+
+// Pack checks its argument as this kernel would.
+constexpr std::array<std::string_view, 3> kAxes = {"...", "rows", "columns"};
+constexpr std::array<Parameter, 1> kParameters = {{{"b", Role::kIn, kAxisList<1, 2>}}};
+constexpr Kernel kPack = {"", "pack", "", "", "", kAxes, kParameters, {}, {}, {}};
+
+}  // namespace
+
+PackedArray::~PackedArray() {
+  for (const auto& form : forms_) delete form.load();
+}
+
+Status PackedArray::Form(int depth, const Target& target, Executor* executor,
+                         const gemm::PackedMatrix*& form) const {
+  form = forms_[depth].load();
+  if (form != nullptr) return {};
+  auto made = std::make_unique<gemm::PackedMatrix>();
+  LANEWISE_RETURN_IF_ERROR(gemm::Pack(elements_.get(),
+                                      {dtype_, strides_[depth], strides_[1 - depth]}, shape_[depth],
+                                      shape_[1 - depth], target, *made, executor));
+  // No lock, which a fork could leave held: if two threads race, one's work is dropped.
+  if (forms_[depth].compare_exchange_strong(form, made.get())) form = made.release();
+  return {};
+}
+
+Status Pack(const Array& matrix, std::shared_ptr<const PackedArray>& packed) {
+  const Argument argument = matrix;
+  const Target* target = nullptr;
+  LANEWISE_RETURN_IF_ERROR(Binding().Bind(kPack, {&argument, 1}));
+  LANEWISE_RETURN_IF_ERROR(FindTarget({}, target));
+  const int64_t size = SizeOf(matrix.dtype);
+  const int64_t rows = matrix.shape[0];
+  const int64_t columns = matrix.shape[1];
+
+  std::shared_ptr<PackedArray> made(new PackedArray);
+  made->dtype_ = matrix.dtype;
+  made->shape_ = {rows, columns};
+  made->strides_ = {columns * size, size};
+  made->elements_.reset(new (std::nothrow) std::byte[static_cast<size_t>(rows * columns) * size]);
+  if (made->elements_ == nullptr) {
+    return Error(StatusCode::kOutOfMemory, "pack: no memory for a matrix of ", ShapeText(matrix));
+  }
+  if (rows * columns > 0) {
+    const auto* from = static_cast<const std::byte*>(matrix.data);
+    Copy(*target, {size,
+                   rows,
+                   columns,
+                   {from, matrix.strides[0], matrix.strides[1]},
+                   {made->elements_.get(), columns * size, size}});
+  }
+  packed = std::move(made);
+  return {};
+}
+
+}  // namespace lanewise
