@@ -1,0 +1,18 @@
+cc_test(
+    name = "call_test",
+    srcs = ["call_test.cc"],
+    deps = [
+        "//generated:kernels",
+        "//runtime",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "overlap_test",
+    srcs = ["overlap_test.cc"],
+    deps = [
+        "//runtime/driver",
+        "@googletest//:gtest_main",
+    ],
+)

@@ -1,0 +1,15 @@
+load("//tools:python.bzl", "python_test")
+
+python_test(
+    name = "emit_test",
+    size = "small",
+    srcs = ["emit_test.py"],
+    deps = ["//generators"],
+)
+
+python_test(
+    name = "snapshot_test",
+    size = "small",
+    srcs = ["snapshot_test.py"],
+    deps = ["//generated:snapshot"],
+)
