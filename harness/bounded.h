@@ -50,7 +50,6 @@ class Bounded {
 
   template <class T> static B<T> Exp(B<T> a) { return Monotonic(S::Exp<Wide<T>>, a); }
   template <class T> static B<T> Expm1(B<T> a) { return Monotonic(S::Expm1<Wide<T>>, a); }
-  template <class T> static B<T> Log(B<T> a) { return Monotonic(S::Log<Wide<T>>, a); }
   template <class T> static B<T> Tanh(B<T> a) { return Monotonic(S::Tanh<Wide<T>>, a); }
   template <class T> static B<T> Erf(B<T> a) { return Monotonic(S::Erf<Wide<T>>, a); }
   template <class T> static B<T> Erfc(B<T> a) { return Monotonic(S::Erfc<Wide<T>>, a); }
@@ -132,6 +131,11 @@ class Bounded {
       result.hi += slack;
     }
     return result;
+  }
+
+  template <class T>
+  static B<T> Log(B<T> a) {
+    return a.IsPoint() && a.lo == 1 ? B<T>::Of(0) : Monotonic(S::Log<Wide<T>>, a);
   }
 
   template <class T>

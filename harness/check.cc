@@ -96,7 +96,10 @@ class Checker {
 
   Status CheckProblem(const Problem& problem, Values values, int64_t layouts) {
     const Expectation expectation(problem);
-    if (values == Values::kVaried && !problem.IsRefused()) {
+    // Constant rows have results, such as a variance, that are nothing but rounding error.
+    const bool is_varied =
+        values == Values::kVaried && std::ranges::max(problem.constant_dimensions) < 0;
+    if (is_varied && !problem.IsRefused()) {
       coverage_.elements += expectation.Elements();
       coverage_.loose_elements += expectation.LooseElements();
     }

@@ -20,6 +20,7 @@ namespace {
 constexpr int kAttemptsOnScalars = 48;
 constexpr int kAttemptsSparingFocus = 400;
 constexpr int kAttempts = 1000;
+constexpr double kAffordableVolume = 1 << 16;  // That changed sizes may always reach.
 constexpr int kRedraws = 200;
 constexpr int kDataAttempts = 4;
 
@@ -43,9 +44,11 @@ class Sampler {
   }
 
   bool ChooseScalarsAndSizes() {
+    const double most = std::max(4 * Volume(recipe_.geometry), kAffordableVolume);
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       problem_.geometry = recipe_.geometry;
       if (attempt >= kAttemptsOnScalars) ChangeSizes(attempt >= kAttemptsSparingFocus);
+      if (Volume(problem_.geometry) > most) continue;
       landmarks_.assign(subject_.reference->landmarks.begin(), subject_.reference->landmarks.end());
       for (const Axis axis : subject_.Axes()) {
         landmarks_.push_back(static_cast<double>(problem_.geometry[axis]));
@@ -104,6 +107,12 @@ class Sampler {
   }
 
  private:
+  double Volume(const Geometry& geometry) const {
+    double volume = 1;
+    for (const Axis axis : subject_.Axes()) volume *= std::max<int64_t>(geometry[axis], 1);
+    return volume;
+  }
+
   bool Assumed(Reject reject) const {
     bool holds = true;
     subject_.reference->check_assumptions(FrameOf(problem_).get(), [&](int number, int64_t offset) {
