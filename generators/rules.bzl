@@ -51,7 +51,7 @@ def lanewise_library(name, srcs, **kwargs):
         srcs = [name + "_source"],
         hdrs = [name + "_header"],
         copts = ["-ffp-contract=off"],
-        deps = [Label("//runtime"), Label("//runtime/simd")],
+        deps = [Label("//runtime"), Label("//runtime:strict_math"), Label("//runtime/simd")],
         alwayslink = True,  # For the registry.
         **kwargs
     )

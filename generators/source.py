@@ -1,5 +1,6 @@
 """Emits a spec's C++: its steps for each Highway target, and the tables that describe them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -92,16 +93,26 @@ class KernelSource:
         )
 
 
-def emit_source(spec: Spec, library: str, *, loadable: bool = False) -> str:
+def _own_name(path: str) -> str:
+    """An #include has no escapes, so it cannot spell every path."""
+    return f'"{path}"' if path.isprintable() and not {*path} & {*'"\\'} else "__BASE_FILE__"
+
+
+def emit_source(spec: Spec, library: str, *, loadable: bool = False, include_path: str = "") -> str:
     """One translation unit, which registers the spec's kernels as part of `library`.
 
     A `loadable` one links to nothing: the C symbol `lanewise_kernel` points to its first kernel.
+    `include_path` is how an #include will find the file, if that is known.
     """
+    path = PurePath(spec.path)
     return render(
         "kernels.cc.j2",
-        source=PurePath(spec.path).name,
+        source=path.name,
         library=library,
         loadable=loadable,
+        include_path=include_path,
+        own_name=_own_name(include_path or f"{path.name}.cc"),
+        guard=re.sub(r"[^A-Za-z0-9]+", "_", f"LANEWISE_IN_{library}_{path.stem}"),
         namespace=namespace_name(library),
         kernels=[KernelSource(spec, kernel) for kernel in spec.kernels],
     )

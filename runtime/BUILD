@@ -10,6 +10,11 @@ cc_library(
 )
 
 cc_library(
+    name = "strict_math",
+    textual_hdrs = ["strict_math.h"],
+)
+
+cc_library(
     name = "cached",
     hdrs = ["cached.h"],
 )
