@@ -53,7 +53,7 @@ struct BF16Pairs : Arithmetic<float, hwy::bfloat16_t, hwy::bfloat16_t> {
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
     const hn::Repartition<hwy::bfloat16_t, D> pairs;
     V unused = hn::Zero(D());  // The native instruction needs only one sum.
-    return hn::ReorderWidenMulAccumulate(D(), hn::BitCast(pairs, a), hn::BitCast(pairs, b), sum,
+    return hn::ReorderWidenMulAccumulate(D(), hn::BitCast(pairs, b), hn::BitCast(pairs, a), sum,
                                          unused);
   }
 };

@@ -47,7 +47,8 @@ inline bool ReadsInPlace(const Kernels& kernels, const Source& b, Variant varian
 // Whether they can also read the last of `columns` there, without running past the array's end.
 inline bool ReadsEdgeInPlace(const Kernels& kernels, const Source& b, int64_t columns) {
   return b.packed() || (columns & (kernels.lanes - 1)) == 0 ||
-         (kernels.masks_one_vector && (columns & (kernels.panel_columns() - 1)) < kernels.lanes);
+         (kernels.masked_tiles[0] != nullptr &&
+          (columns & (kernels.panel_columns() - 1)) < kernels.lanes);
 }
 
 // The tiles take A a word at a time, so they read most arrays where they lie.

@@ -34,13 +34,18 @@ constexpr DType DTypeOfLane() {
 
 template <class Math, int kRows = 1, int kVectors = 1>
 void AddTiles(Kernels& kernels) {
+  // No caller's array holds words of several elements.
+  constexpr bool kMeetsArrays = Math::kGroup == 1;
   kernels.tiles[kRows - 1][kVectors - 1] = Tile<Math, kRows, kVectors>;
+  if constexpr (kMeetsArrays && kVectors == 1 && kHasMaskedLoads) {
+    kernels.masked_tiles[kRows - 1] = Tile<Math, kRows, 1, Mode::kMasked>;
+  }
   if constexpr (kRows < (kVectors == 1 ? Math::kThinTileRows : Math::kTileRows)) {
     AddTiles<Math, kRows + 1, kVectors>(kernels);
   } else if constexpr (kVectors < Math::kTileVectors) {
     AddTiles<Math, 1, kVectors + 1>(kernels);
-  } else if constexpr (Math::kGroup == 1) {  // No caller's array holds words of several elements.
-    kernels.copying_tile = Tile<Math, kRows, kVectors, true>;
+  } else if constexpr (kMeetsArrays) {
+    kernels.copying_tile = Tile<Math, kRows, kVectors, Mode::kCopying>;
   }
 }
 
@@ -71,7 +76,7 @@ HWY_NOINLINE Kernels MakeKernels() {
   kernels.tile_rows = Math::kTileRows;
   kernels.tile_vectors = Math::kTileVectors;
   kernels.thin_tile_rows = Math::kThinTileRows;
-  kernels.masks_one_vector = kHasMaskedLoads;
+
   kernels.lanes = LanesOf(typename Math::D());
   kernels.transpose = Transpose<hwy::MakeUnsigned<Sum>>;
   if constexpr (Math::kGroup == 4) kernels.add_row_sums = AddRowSums<Math>;

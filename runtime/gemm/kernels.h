@@ -19,27 +19,33 @@ inline constexpr int64_t kCacheLine = 64;
 // The depth of the patch of B that streaming holds in registers.
 inline constexpr int kSweepWords = 4;
 
-// Memory that will soon be needed: equal runs, a stride apart. Kernels fetch it in order, a little
-// at a time, so that the wait hides behind their arithmetic.
+// Takes an integer, as the address may lie outside every array.
+[[gnu::always_inline]] inline void PrefetchToL2(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// Memory that will soon be needed: `runs` runs of `run_lines` cache lines each. Kernels fetch it a
+// little at a time, so that the wait hides behind their arithmetic.
 struct Lookahead {
   static constexpr int64_t kInterval = 16;  // The words that a tile multiplies between advances.
 
-  uintptr_t run = 0;
-  int64_t run_bytes = 0;
-  int64_t stride = 0;
+  uintptr_t next = 0;
+  int64_t step = kCacheLine;  // Bytes from one line of a run to the next.
+  int64_t stride = 0;         // Bytes from the start of one run to the next.
+  int64_t run_lines = 0;
   int64_t runs = 0;
   int64_t lines_each_time = 0;
-  int64_t offset = 0;
+  int64_t line = 0;
 
   [[gnu::always_inline]] void Advance() {
-    for (int64_t i = 0; i < lines_each_time && runs > 0; ++i) {
-      __builtin_prefetch(reinterpret_cast<const void*>(run + offset), 0, 2);
-      offset += kCacheLine;
-      if (offset >= run_bytes) {
-        offset = 0;
-        run += stride;
-        --runs;
-      }
+    for (int64_t i = lines_each_time; i > 0; --i) {
+      PrefetchToL2(next);
+      next += step;
+      if (++line < run_lines) continue;
+      line = 0;
+      next += stride - run_lines * step;
+      if (--runs == 0) i = lines_each_time = 0;
     }
   }
 };
@@ -50,7 +56,7 @@ struct Lookahead {
 struct TileArgs {
   const std::byte* a;  // Rows of words.
   int64_t a_stride;
-  const std::byte* b;  // Whole vectors of words, but see Kernels::masks_one_vector.
+  const std::byte* b;  // Whole vectors of words, except for a masked tile.
   int64_t b_stride;
   int64_t panel_stride;
   int64_t panels;
@@ -84,7 +90,7 @@ struct StreamArgs {
   int64_t b_stride;  // Whichever stride is not the unit one.
   int64_t depth;
   int64_t columns;
-  int64_t prefetch_distance;  // 0 leaves prefetching to the hardware.
+  bool prefetch;
   bool flip;
   std::byte* partial;  // Aligned space for `rows` by `columns` sums, in whole panels.
   std::byte* c;
@@ -110,12 +116,14 @@ struct Kernels {
   int word_bytes;
   int tile_rows;
   int tile_vectors;
-  int thin_tile_rows;     // Tiles of one vector are taller, to hide the multiplication's latency.
-  bool masks_one_vector;  // They also read no more columns of B than they write of C.
-  int64_t lanes;          // Words in a vector.
+  int thin_tile_rows;  // Tiles of one vector are taller, to hide the multiplication's latency.
+
+  int64_t lanes;  // Words in a vector.
 
   // Indexed by rows - 1 and vectors - 1.
   std::array<std::array<void (*)(const TileArgs&), kMaxTileVectors>, kMaxTileRows> tiles;
+  // Tiles of one vector that read no more columns of B than they write. Null without masked loads.
+  std::array<void (*)(const TileArgs&), kMaxTileRows> masked_tiles;
   // The largest tile, which also packs B as it reads it.
   void (*copying_tile)(const TileArgs&);
 

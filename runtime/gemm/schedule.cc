@@ -13,7 +13,7 @@ namespace lanewise::gemm {
 namespace {
 
 // The most words in a block of K. Blocks decide the order of summation, so only K decides them.
-constexpr int64_t kBlockWords = 400;
+constexpr int64_t kBlockWords = 512;
 // The words of A that streaming converts at once, and its block where sums are spread over lanes.
 constexpr int64_t kStreamWords = 4096;
 constexpr int64_t kStreamRows = 16;
@@ -29,14 +29,18 @@ constexpr int64_t kMaxPackedBytes = int64_t{32} << 20;
 // The shares of the L2 cache for a block of B (the next one arrives beside it), for streaming's
 // partial sums, and for a B that is small.
 constexpr int64_t kBlockShare = 3;
+constexpr int64_t kTallShare = 2;
 constexpr int64_t kPartialShare = 8;
 constexpr int64_t kSmallShare = 4;
-constexpr int64_t kPrefetchRows = 3;
 
 constexpr int64_t Aligned(int64_t bytes) { return (bytes + kCacheLine - 1) & -kCacheLine; }
 
 double BytesOfB(const Schedule& s) {
   return static_cast<double>(s.k) * static_cast<double>(s.n * SizeOf(s.b.dtype));
+}
+
+bool FitsLastCache(const Schedule& s) {
+  return 4 * BytesOfB(s) <= static_cast<double>(CpuCapabilities().l3_bytes);
 }
 
 // The vector multiplications, or what takes as long: with few rows the time goes to reading B.
@@ -90,8 +94,13 @@ Variant ChooseVariant(const Schedule& s, const Reader& reader) {
   const Kernels& kernels = *s.kernels;
   const bool small = BytesOfB(s) * kSmallShare <= static_cast<double>(CpuCapabilities().l2_bytes);
   const bool in_place = ReadsInPlace(kernels, s.b, Variant::kSmall);
-  if (in_place && s.b.packed())
-    return small || s.m <= kernels.tile_rows ? Variant::kSmall : Variant::kPacked;
+  if (in_place && s.b.packed()) {
+    // Panels are contiguous, so the hardware prefetches them well enough for one strip of rows, or
+    // from a cache.
+    if (small || s.m <= kernels.tile_rows || (s.m <= kStreamRows && FitsLastCache(s)))
+      return Variant::kSmall;
+    return s.m < 2 * kernels.tile_rows ? Variant::kStreaming : Variant::kPacked;
+  }
   if (s.m <= kStreamRows && !(small && in_place)) {
     // Along columns, each sum ends in a reduction across lanes, which a short K cannot repay.
     if (reader.stream_along != nullptr && kernels.Words(s.k) >= 24 * s.m)
@@ -133,7 +142,9 @@ int64_t MaxBlockColumns(const Schedule& s, const Reader& reader) {
   int64_t panels = 0;
   if (s.variant != Variant::kStreaming) {
     const int64_t words = std::max<int64_t>(kernels.Words(std::min(s.k, s.block_depth)), 64);
-    panels = cpu.l2_bytes / kBlockShare / (words * kernels.panel_row_bytes());
+    // With many rows, the next block arrives slowly enough to need little room.
+    panels = cpu.l2_bytes / (s.m > 4 * kAmortizedRows ? kTallShare : kBlockShare) /
+             (words * kernels.panel_row_bytes());
   } else if (reader.stream_across != nullptr && !s.b.packed()) {
     panels =
         cpu.l2_bytes / kPartialShare / (std::min(s.m, kStreamRows) * kernels.panel_row_bytes());
@@ -254,10 +265,8 @@ void SizeBuffers(Schedule& s, bool shared_b) {
       (reader.stream_across != nullptr || reader.stream_along != nullptr) && s.k > 0 && s.n > 0;
   if (s.variant == Variant::kStreaming && !can_stream) s.variant = Variant::kPacked;
   // With a row or two, the hardware keeps up with a B that is in some cache, at less cost.
-  s.prefetch =
-      s.variant == Variant::kPacked ||
-      (s.variant == Variant::kStreaming &&
-       (s.m >= kPrefetchRows || 4 * BytesOfB(s) > static_cast<double>(CpuCapabilities().l3_bytes)));
+  s.prefetch = s.variant == Variant::kPacked ||
+               (s.variant == Variant::kStreaming && (s.m > 2 || !FitsLastCache(s)));
 
   ChooseDepths(s, reader);
   ChooseWorkers(s, executor);
@@ -276,7 +285,7 @@ void SizeBuffers(Schedule& s, bool shared_b) {
 
 }  // namespace
 
-void Plan(const Problem& problem, const Target& target, std::optional<Variant> variant,
+void Plan(const Problem& problem, const Target& target, const std::optional<Variant>& variant,
           Executor* executor, Schedule& s) {
   s.m = problem.m;
   s.n = problem.n;
@@ -291,7 +300,7 @@ void Plan(const Problem& problem, const Target& target, std::optional<Variant> v
   s.sum_type = SumType(s.a.dtype, s.b.dtype, s.k, problem.wide_sums);
   s.kernels = &FindKernels(target, s.a.dtype, s.b.dtype, s.sum_type);
   s.in_place = s.transposed = false;
-  if (variant.value_or(Variant::kSmall) == Variant::kSmall && PlanInPlace(s)) return;
+  if ((!variant || *variant == Variant::kSmall) && PlanInPlace(s)) return;
   PlanTasks(problem, target, variant, executor, s);
 }
 

@@ -58,7 +58,7 @@ inline bool ValidSizes(int64_t m, int64_t n, int64_t k, int64_t batches) {
 }
 
 // Makes the schedule for a problem of valid sizes. A null `executor` means the default one.
-void Plan(const Problem& problem, const Target& target, std::optional<Variant> variant,
+void Plan(const Problem& problem, const Target& target, const std::optional<Variant>& variant,
           Executor* executor, Schedule& schedule);
 
 }  // namespace lanewise::gemm

@@ -49,19 +49,55 @@ HWY_INLINE void ApplyPatch(const Patch& patch, const std::byte* a, int64_t a_str
   } while (--rows > 0);
 }
 
-// Paces the prefetches of a sweep over runs of B, which takes `patch_bytes` of them at a time.
-HWY_INLINE Lookahead PlanSweep(const StreamArgs& args, int64_t run_bytes, int64_t patch_bytes) {
-  const int64_t lines = (patch_bytes / kCacheLine + args.rows - 1) / args.rows;
-  return {.run_bytes = run_bytes,
-          .stride = args.b_stride,
-          .lines_each_time = args.prefetch_distance == 0 ? 0 : lines};
-}
+// Prefetches B for a loop that sweeps kSweepRuns runs of it at a time, a patch after another.
+// Memory is fastest when it serves several distant runs at once, so the lookahead cuts across them.
+// It advances with each row of A. A single row has no arithmetic to spread it over, and prefetches
+// beside its loads instead.
+template <int kSweepRuns>
+class Sweeps {
+ public:
+  HWY_INLINE Sweeps(const StreamArgs& args, int64_t run_bytes, int64_t patch_run_bytes)
+      : stride_(args.b_stride), run_lines_((run_bytes + kCacheLine - 1) / kCacheLine) {
+    if (!args.prefetch) return;
+    distance_ = HWY_MAX(args.rows == 1 ? kSweepRuns : kRuns, kLeastBytes / run_bytes) * stride_;
+    beside_loads_ = args.rows == 1;
+    if (beside_loads_) return;
+    lines_each_row_ = (kSweepRuns * patch_run_bytes - 1) / (kCacheLine * args.rows) + 1;
+  }
 
-HWY_INLINE void StartSweep(Lookahead& ahead, const std::byte* b, int64_t distance, int64_t runs) {
-  ahead.run = reinterpret_cast<uintptr_t>(b) + distance;
-  ahead.runs = runs;
-  ahead.offset = 0;
-}
+  // Call it before each sweep, with the start of the first run.
+  HWY_INLINE void Start(const std::byte* b, Lookahead& ahead) {
+    if (count_++ % (kRuns / kSweepRuns) != 0) return;
+    ahead = {.next = reinterpret_cast<uintptr_t>(b) + distance_,
+             .step = stride_,
+             .stride = kCacheLine,
+             .run_lines = kRuns,
+             .runs = run_lines_,
+             .lines_each_time = lines_each_row_};
+  }
+
+  // Call it before loading `bytes` of each run, from `b` on in the first.
+  HWY_INLINE void Load(const std::byte* b, int64_t bytes) const {
+    if (!beside_loads_) return;
+    const uintptr_t next = reinterpret_cast<uintptr_t>(b) + distance_;
+    for (int64_t offset = 0; offset < bytes; offset += kCacheLine) {
+      LANEWISE_UNROLLED for (int run = 0; run < kSweepRuns; ++run) {
+        PrefetchToL2(next + run * stride_ + offset);
+      }
+    }
+  }
+
+ private:
+  static constexpr int64_t kRuns = HWY_MAX(kSweepRuns, 8);
+  static constexpr int64_t kLeastBytes = 8192;  // Ahead of the reads.
+
+  int64_t stride_;
+  int64_t run_lines_;
+  int64_t distance_ = 0;
+  int64_t lines_each_row_ = 0;
+  bool beside_loads_ = false;
+  uint64_t count_ = 0;
+};
 
 // For B with adjacent columns. Each sum takes its words in order, as in a register tile.
 template <class R>
@@ -82,15 +118,16 @@ void StreamAcross(const StreamArgs& arguments) {
 
   const std::byte* a = args.a;
   const std::byte* b = args.b;
-  Lookahead ahead =
-      PlanSweep(args, args.columns * R::kLineBytes, R::kSweepRows * panel_columns * R::kLineBytes);
+  Sweeps<R::kSweepRows> sweeps(args, args.columns * R::kLineBytes, panel_columns * R::kLineBytes);
+  Lookahead ahead;
   for (int64_t depth = args.depth; depth > 0; depth -= kDepth * R::kGroup) {
-    StartSweep(ahead, b, args.prefetch_distance, R::kSweepRows);
+    sweeps.Start(b, ahead);
     const int64_t whole_columns = depth >= kDepth * R::kGroup ? args.columns : 0;
     std::byte* partial = args.partial;
     int64_t n = 0;
     for (; n + panel_columns <= whole_columns; n += panel_columns, partial += panel_bytes) {
       const std::byte* from = b + n * R::kLineBytes;
+      sweeps.Load(from, panel_columns * R::kLineBytes);
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
         patch[i] = R::template Across<false>(from + i % kWidth * lanes * R::kLineBytes,
@@ -136,10 +173,10 @@ void StreamAlong(const StreamArgs& arguments) {
   const int64_t vector_bytes = LanesOf(d) * sizeof(Sum);
   const int64_t step = LanesOf(d) * R::kGroup;
 
-  Lookahead ahead =
-      PlanSweep(args, args.depth * R::kLineBytes, kWidth * kDepth * step * R::kLineBytes);
+  Sweeps<kWidth> sweeps(args, args.depth * R::kLineBytes, kDepth * step * R::kLineBytes);
+  Lookahead ahead;
   for (int64_t n = 0; n < args.columns; n += kWidth) {
-    StartSweep(ahead, args.b + n * args.b_stride, args.prefetch_distance, kWidth);
+    sweeps.Start(args.b + n * args.b_stride, ahead);
     const int64_t width = HWY_MIN(kWidth, args.columns - n);
     const std::byte* lines[kWidth];  // The last column stands in for those past the edge.
     LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
@@ -153,6 +190,21 @@ void StreamAlong(const StreamArgs& arguments) {
 
     const std::byte* a = args.a;
     int64_t k = 0;
+    if (args.rows == 1) {  // The same sums, which now fit in registers.
+      LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) sums[v] = hn::Zero(d);
+      HWY_UNROLL(1)
+      for (; k + step <= args.depth; k += step, a += vector_bytes) {
+        sweeps.Load(lines[0] + k * R::kLineBytes, step * R::kLineBytes);
+        const V words = LoadAnywhere(d, a);
+        LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+          const V column = R::template Along<false>(lines[v] + k * R::kLineBytes, 0, args.flip);
+          sums[v] = Math::MulAdd(words, column, sums[v]);
+        }
+      }
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v)
+          StoreWords(d, sums[v], args.partial + v * vector_bytes);
+    }
     for (; k + kDepth * step <= args.depth; k += kDepth * step, a += kDepth * vector_bytes) {
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {

@@ -8,9 +8,6 @@
 namespace lanewise::gemm {
 namespace {
 
-// How far ahead of its reads streaming prefetches, at least.
-constexpr int64_t kPrefetchBytes = 8192;
-
 // Rows of words or of sums.
 template <class Byte>
 struct Rows {
@@ -27,6 +24,7 @@ struct BlockOfB {
   int64_t edge_columns;  // In a last, narrower panel.
   const std::byte* edge;
   int64_t edge_stride;
+  bool masked;  // The edge is part of one vector, at the end of a caller's rows.
   // If its data is set, the whole panels are still here, and the first strip packs them at `data`.
   Rows<const std::byte> unpacked = {};
 };
@@ -84,9 +82,14 @@ BlockOfB BlockInPlace(const Kernels& kernels, const Source& b, Span columns, int
   const int64_t whole_panels = kernels.PanelCount(columns.count - edge_columns);
   const int64_t panel_stride = b.packed() ? b.panel_stride : kernels.panel_row_bytes();
   const std::byte* data = b.At(k, columns.first);
-  return {data,          b.depth_stride, panel_stride,
-          whole_panels,  edge_columns,   data + whole_panels * panel_stride,
-          b.depth_stride};
+  return {.data = data,
+          .stride = b.depth_stride,
+          .panel_stride = panel_stride,
+          .whole_panels = whole_panels,
+          .edge_columns = edge_columns,
+          .edge = data + whole_panels * panel_stride,
+          .edge_stride = b.depth_stride,
+          .masked = !b.packed() && edge_columns < kernels.lanes};
 }
 
 BlockOfB FetchB(const Task& task, Span columns, Span depth) {
@@ -102,6 +105,7 @@ BlockOfB FetchB(const Task& task, Span columns, Span depth) {
     ConvertB(kernels, b, edge, depth, false, buffer, 0, Staging(task));
     block.edge = buffer;
     block.edge_stride = kernels.panel_row_bytes();
+    block.masked = false;
     return block;
   }
 
@@ -132,25 +136,27 @@ Lookahead LookPast(const Task& task, Span columns, Span depth) {
   const Span next_depth = Part({0, s.k}, deeper ? depth.end() : 0, s.block_depth);
   if (next_columns.count == 0 || next_depth.count == 0) return {};
 
-  Lookahead ahead;
+  Lookahead ahead = {.next =
+                         reinterpret_cast<uintptr_t>(b.At(next_depth.first, next_columns.first))};
+  int64_t run_bytes = 0;
   if (b.packed()) {
-    ahead.run_bytes = DivideUp(next_depth.count, b.group) * b.depth_stride;
+    run_bytes = DivideUp(next_depth.count, b.group) * b.depth_stride;
     ahead.stride = b.panel_stride;
     ahead.runs = DivideUp(next_columns.count, b.panel_lines);
-  } else if (!b.lines_contiguous() && b.lines_adjacent()) {
-    ahead.run_bytes = next_columns.count * b.line_stride + kCacheLine - 1;
-    ahead.stride = b.depth_stride;
-    ahead.runs = next_depth.count;
   } else if (b.lines_contiguous()) {
-    ahead.run_bytes = next_depth.count * b.depth_stride + kCacheLine - 1;
+    run_bytes = next_depth.count * b.depth_stride;
     ahead.stride = b.line_stride;
     ahead.runs = next_columns.count;
+  } else if (b.lines_adjacent()) {
+    run_bytes = next_columns.count * b.line_stride;
+    ahead.stride = b.depth_stride;
+    ahead.runs = next_depth.count;
   }
-  ahead.run = reinterpret_cast<uintptr_t>(b.At(next_depth.first, next_columns.first));
+  ahead.run_lines = DivideUp(run_bytes + static_cast<int64_t>(ahead.next % kCacheLine), kCacheLine);
   const int64_t times = DivideUp(task.rows.count, kernels.tile_rows) *
                         kernels.PanelCount(columns.count) *
                         DivideUp(kernels.Words(depth.count), Lookahead::kInterval);
-  ahead.lines_each_time = DivideUp(ahead.runs * DivideUp(ahead.run_bytes, kCacheLine), times);
+  ahead.lines_each_time = DivideUp(ahead.runs * ahead.run_lines, times);
   return ahead;
 }
 
@@ -196,7 +202,7 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
     height = TileHeight(rows - row, vectors == 1 ? kernels.thin_tile_rows : kernels.tile_rows);
     args.a = a.data + row * a.stride;
     args.c = sums.data + row * sums.stride + b.whole_panels * kernels.panel_row_bytes();
-    kernels.tiles[height - 1][vectors - 1](args);
+    (b.masked ? kernels.masked_tiles[height - 1] : kernels.tiles[height - 1][vectors - 1])(args);
   }
 }
 
@@ -212,10 +218,7 @@ void StreamColumns(const Task& task, const Reader& reader, Span columns, Span de
   args.rows = task.rows.count;
   args.b_stride = along ? b.line_stride : b.depth_stride;
   args.columns = columns.count;
-  const int64_t run_bytes = along ? depth.count * b.depth_stride : columns.count * b.line_stride;
-  const int64_t sweep_runs = along ? kernels.tile_vectors : kSweepWords * kernels.group / b.group;
-  args.prefetch_distance =
-      s.prefetch ? std::max(sweep_runs, kPrefetchBytes / run_bytes) * args.b_stride : 0;
+  args.prefetch = s.prefetch;
   args.flip = kernels.Flips(b.dtype);
   args.partial = BBuffer(task);
   args.c = sums.data;

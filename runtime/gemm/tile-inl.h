@@ -16,8 +16,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::gemm::HWY_NAMESPACE {
 
+// What a tile does with B besides multiplying it. See Kernels.
+enum class Mode : uint8_t { kPlain, kMasked, kCopying };
+
 // See TileArgs. Each sum takes its words in order, whatever the tile's shape.
-template <class Math, int kRows, int kVectors, bool kCopiesB = false>
+template <class Math, int kRows, int kVectors, Mode kMode = Mode::kPlain>
 void Tile(const TileArgs& args) {
   const typename Math::D d;
   using V = hn::Vec<decltype(d)>;
@@ -26,7 +29,7 @@ void Tile(const TileArgs& args) {
   const int64_t a_stride = args.a_stride;
   const int64_t b_stride = args.b_stride;
   const int64_t last_lanes = args.last_lanes;
-  std::byte* b_copy = kCopiesB ? args.b_copy : nullptr;
+  std::byte* b_copy = kMode == Mode::kCopying ? args.b_copy : nullptr;
 
   for (int64_t panel = 0; panel < args.panels; ++panel) {
     const std::byte* a = args.a;
@@ -35,23 +38,26 @@ void Tile(const TileArgs& args) {
     LANEWISE_VECTOR_ARRAY(V, sums, kRows * kVectors);
     LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
 
-    const std::byte* c_ahead = c;
     for (int64_t left = args.words, row = 0; left > 0; left -= Lookahead::kInterval, ++row) {
       args.lookahead->Advance();
       if (row < kRows) {
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
-          __builtin_prefetch(c_ahead + v * vector_bytes, 1, 3);
+          __builtin_prefetch(c + row * args.c_stride + v * vector_bytes, 1, 3);
         }
-        c_ahead += args.c_stride;
+      }
+      if (kRows == Math::kTileRows && kVectors == Math::kTileVectors &&
+          panel == args.panels - 1) {  // The next strip of A.
+        LANEWISE_UNROLLED for (int r = kRows; r < 2 * kRows; ++r) {
+          PrefetchToL2(reinterpret_cast<uintptr_t>(a) + r * a_stride);
+        }
       }
       const std::byte* const a_end = a + HWY_MIN(left, Lookahead::kInterval) * kWordBytes;
       HWY_UNROLL(1)
       do {
         LANEWISE_VECTOR_ARRAY(V, b_row, kVectors);
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
-          b_row[v] = LoadAnywhere < kVectors == 1 &&
-                     kHasMaskedLoads > (d, b + v * vector_bytes, last_lanes);
-          if constexpr (kCopiesB) {
+          b_row[v] = LoadAnywhere<kMode == Mode::kMasked>(d, b + v * vector_bytes, last_lanes);
+          if constexpr (kMode == Mode::kCopying) {
             StoreWords(d, b_row[v], b_copy);
             b_copy += vector_bytes;
           }
