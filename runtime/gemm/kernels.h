@@ -65,6 +65,7 @@ struct TileArgs {
   int64_t c_stride;
   int64_t last_lanes;  // The columns of C in a panel's last vector.
   bool accumulate;
+  const std::byte* row_offsets;  // If set, the sums of bytes start from one of these for each row.
   Lookahead* lookahead;
   std::byte* b_copy;  // Where Kernels::copying_tile leaves B, as consecutive panels.
 };

@@ -162,8 +162,14 @@ void ChooseTasks(Schedule& s, int64_t max_rows, int64_t max_columns, bool split_
                            ? 1
                            : s.workers / std::gcd(static_cast<int64_t>(s.workers), s.batches);
   const int64_t columns = std::max<int64_t>(s.n, 1);
+  // Fetching and converting B costs about as much as 8 more rows, and A 8 more columns. Workers
+  // that write parts of the same rows also take cache lines from each other, which a short K shows.
+  const int64_t extra_rows = s.variant == Variant::kSmall && s.m > kStreamRows ? 1 : 8;
+  const int64_t extra_columns = 8 + 4096 / (kernels.Words(s.k) + 1);
   double best = 0;
-  for (int64_t row_ways = split_columns ? 1 : ways; row_ways <= ways; ++row_ways) {
+  // The rows of a transposed schedule are the caller's columns, which stay together.
+  const int64_t most_row_ways = s.transposed ? 1 : ways;
+  for (int64_t row_ways = split_columns ? 1 : ways; row_ways <= most_row_ways; ++row_ways) {
     if (ways % row_ways != 0) continue;
     const int64_t rows = DivideUp(s.m, RoundUp(DivideUp(s.m, max_rows), row_ways));
     const int64_t width =
@@ -171,10 +177,10 @@ void ChooseTasks(Schedule& s, int64_t max_rows, int64_t max_columns, bool split_
                 kernels.panel_columns());
     const int64_t row_tasks = DivideUp(s.m, rows);
     const int64_t column_tasks = DivideUp(columns, width);
-    // Fetching and converting B costs about as much as 8 more rows, and A 8 more columns.
     const double time =
         static_cast<double>(DivideUp(s.batches * row_tasks * column_tasks, s.workers)) *
-        static_cast<double>(rows + 8) * static_cast<double>(std::min(width, columns) + 8);
+        static_cast<double>(rows + extra_rows) *
+        static_cast<double>(std::min(width, columns) + extra_columns);
     if (best != 0 && time >= best) continue;
     best = time;
     s.task_rows = rows;

@@ -1,6 +1,7 @@
 #include "runtime/gemm/task.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/gemm/convert.h"
 #include "runtime/gemm/kernels.h"
@@ -58,13 +59,23 @@ void Finish(const Task& task, Span rows) {
                     task.columns.count, sums.data, sums.stride});
 }
 
-// A flip turns a u8 into an i8 that is 128 less, or an i8 into a u8 that is 128 more.
+// Adds what B's flip takes from each row's sums. A flip turns a u8 into an i8 that is 128 less, or
+// an i8 into a u8 that is 128 more.
 void UndoFlip(const Schedule& s, Rows<const std::byte> a, int64_t rows, int64_t depth,
               Rows<std::byte> sums, int64_t columns) {
   const Kernels& kernels = *s.kernels;
   if (!kernels.Flips(s.b.dtype)) return;
   kernels.add_row_sums(a.data, a.stride, rows, kernels.Words(depth),
                        s.b.dtype == DType::kU8 ? 128 : -128, sums.data, sums.stride, columns);
+}
+
+// What the sums of each row must start from, or null for zero.
+const std::byte* RowOffsets(const Task& task, Rows<const std::byte> a, int64_t rows,
+                            int64_t depth) {
+  if (!task.schedule.kernels->Flips(task.schedule.b.dtype)) return nullptr;
+  std::memset(Staging(task), 0, rows * sizeof(int32_t));
+  UndoFlip(task.schedule, a, rows, depth, {Staging(task), sizeof(int32_t)}, 1);
+  return Staging(task);
 }
 
 Rows<const std::byte> FetchA(const Task& task, Span rows, Span depth) {
@@ -169,19 +180,24 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
 // Multiplies a band of A by a block of B, a strip of rows at a time.
 [[gnu::always_inline]] inline void MultiplyBand(const Kernels& kernels, Rows<const std::byte> a,
                                                 int64_t rows, BlockOfB& b, Span depth,
-                                                Rows<std::byte> sums, Lookahead& lookahead) {
+                                                Rows<std::byte> sums, const std::byte* row_offsets,
+                                                Lookahead& lookahead) {
   TileArgs args;
   args.a_stride = a.stride;
   args.words = kernels.Words(depth.count);
   args.c_stride = sums.stride;
   args.accumulate = depth.first > 0;
   args.lookahead = &lookahead;
+  const auto start_at = [&](int64_t row, int64_t panel) {
+    args.a = a.data + row * a.stride;
+    args.c = sums.data + row * sums.stride + panel * kernels.panel_row_bytes();
+    args.row_offsets = row_offsets != nullptr ? row_offsets + row * sizeof(int32_t) : nullptr;
+  };
   args.panels = b.whole_panels;
   args.last_lanes = kernels.lanes;
   for (int64_t row = 0, height = 0; row < rows && b.whole_panels > 0; row += height) {
     height = TileHeight(rows - row, kernels.tile_rows);
-    args.a = a.data + row * a.stride;
-    args.c = sums.data + row * sums.stride;
+    start_at(row, 0);
     const bool packs = b.unpacked.data != nullptr;
     args.b = packs ? b.unpacked.data : b.data;
     args.b_stride = packs ? b.unpacked.stride : b.stride;
@@ -200,8 +216,7 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
   args.last_lanes = b.edge_columns - (vectors - 1) * kernels.lanes;
   for (int64_t row = 0, height = 0; row < rows; row += height) {
     height = TileHeight(rows - row, vectors == 1 ? kernels.thin_tile_rows : kernels.tile_rows);
-    args.a = a.data + row * a.stride;
-    args.c = sums.data + row * sums.stride + b.whole_panels * kernels.panel_row_bytes();
+    start_at(row, b.whole_panels);
     (b.masked ? kernels.masked_tiles[height - 1] : kernels.tiles[height - 1][vectors - 1])(args);
   }
 }
@@ -241,7 +256,7 @@ void RunInPlace(const Schedule& s, const Operands& operands, std::byte* sums, in
   BlockOfB block = BlockInPlace(*s.kernels, b, {0, s.n}, 0);
   Lookahead none;
   MultiplyBand(*s.kernels, {static_cast<const std::byte*>(operands.a), s.a.line_stride}, s.m, block,
-               {0, s.k}, {sums, sums_stride}, none);
+               {0, s.k}, {sums, sums_stride}, nullptr, none);
 }
 
 // A block of B stays in the L2 cache while strips of A pass through L1. An empty K or N still makes
@@ -261,8 +276,8 @@ void RunTiles(const Task& task) {
         const Span band = Part(task.rows, row, s.epilogue_rows);
         const Rows<const std::byte> a = FetchA(task, band, depth);
         const Rows<std::byte> sums = SumsAt(task, row, columns.first);
-        MultiplyBand(*s.kernels, a, band.count, b, depth, sums, lookahead);
-        UndoFlip(s, a, band.count, depth.count, sums, columns.count);
+        MultiplyBand(*s.kernels, a, band.count, b, depth, sums,
+                     RowOffsets(task, a, band.count, depth.count), lookahead);
         if (last) Finish(task, band);
       }
     } while (depth.end() < s.k);

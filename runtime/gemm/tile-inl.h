@@ -37,6 +37,11 @@ void Tile(const TileArgs& args) {
     std::byte* c = args.c + panel * kVectors * vector_bytes;
     LANEWISE_VECTOR_ARRAY(V, sums, kRows * kVectors);
     LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
+    if (Math::kGroup == 4 && args.row_offsets != nullptr) {
+      LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) {
+        sums[i] = BroadcastWord(d, args.row_offsets + i / kVectors * kWordBytes);
+      }
+    }
 
     for (int64_t left = args.words, row = 0; left > 0; left -= Lookahead::kInterval, ++row) {
       args.lookahead->Advance();
@@ -103,7 +108,9 @@ void AddRowSums(const std::byte* a, int64_t a_stride, int64_t rows, int64_t word
     sum = Math::MulAdd(LoadAnywhere<true>(d, a + 4 * i, words - i), ones, sum);
     const auto offset = hn::Mul(hn::SumOfLanes(d, sum), hn::Set(d, factor));
     for (i = 0; i + lanes <= columns; i += lanes) Deposit(d, offset, c + 4 * i, true);
-    if (i < columns) DepositFirst(d, offset, c + 4 * i, true, columns - i);
+    const hn::CappedTag<int32_t, 1> one;
+    HWY_UNROLL(1)
+    for (; i < columns; ++i) Deposit(one, hn::Set(one, hn::GetLane(offset)), c + 4 * i, true);
   }
 }
 

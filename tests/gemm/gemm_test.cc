@@ -1,7 +1,8 @@
 #include "runtime/gemm/gemm.h"
 
-#include <cmath>
+#include <cstdlib>
 #include <limits>
+#include <memory>
 #include <random>
 #include <string>
 #include <utility>
@@ -97,19 +98,29 @@ TEST_P(GemmTest, EveryOrderOfEachOperand) {
 TEST_P(GemmTest, SeveralBlocksOfK) {
   for (const auto& [a, b] : kMainTypes) {
     const int64_t k = 2048 / std::min<int64_t>(SizeOf(a), 4) + 1 + Below(40);
-    ExpectExact(a, b, 2, 5, k, Order::kColumns, Order::kRows);
-    ExpectExact(a, b, 2, 5, k, Order::kRows, Order::kColumns);
+    ExpectExact(a, b, 2, 9, k, Order::kColumns, Order::kRows);
+    ExpectExact(a, b, 2, 9, k, Order::kRows, Order::kColumns);
   }
   ExpectExact(kF32, kF32, 2, 4 * Lanes() + 1, 1024, Order::kRows, Order::kColumns);
-  ExpectExact(kF32, kF32, 2, 3, 4099, Order::kRows, Order::kColumns);
+  ExpectExact(kF32, kF32, 2, 9, 4099, Order::kRows, Order::kColumns);
   ExpectExact(kI8, kI8, 2, 2, 16387, Order::kRows, Order::kColumns);
 }
 
 TEST_P(GemmTest, SeveralBlocksOfRowsAndColumns) {
   ExpectExact(kF32, kF32, 131, 150, 3, Order::kColumns);
   ExpectExact(kI8, kI8, 3, 5003, 5);
-  ExpectExact(kF32, kF32, 203, 2, 67);
-  ExpectExact(kI8, kI8, 67, 3, 131);
+  ExpectExact(kF32, kF32, 203, 2, 131);
+  ExpectExact(kF32, kF32, 3, 2, 12001);
+  ExpectExact(kI8, kI8, 67, 2, 131);
+}
+
+TEST_P(GemmTest, ShapesLargerThanTheCaches) {
+  if (std::getenv("QEMU_CPU") != nullptr) GTEST_SKIP() << "too slow to emulate";
+  ExpectExact(kF32, kF32, 301, 333, 515);
+  ExpectExact(kI8, kI8, 299, 2100, 21, Order::kColumns, Order::kColumns);
+  ExpectExact(kBF16, kBF16, 19, 517, 1031, Order::kRows, Order::kColumns);
+  ExpectExact(kF64, kF32, 5, 4500, 131);
+  ExpectExact(kU8, kU8, 2500, 3, 300);
 }
 
 TEST_P(GemmTest, EmptySizes) {

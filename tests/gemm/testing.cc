@@ -1,5 +1,7 @@
 #include "tests/gemm/testing.h"
 
+#include "gtest/gtest.h"
+
 namespace lanewise::gemm {
 namespace {
 

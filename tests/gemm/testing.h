@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <vector>
 
-#include "gtest/gtest.h"
 #include "runtime/gemm/gemm.h"
 
 namespace lanewise::gemm {
