@@ -1,5 +1,5 @@
-load("//tools:python.bzl", "python_library")
-load("//python/packaging:site.bzl", "site_directory")
+load("//python/distribution:site.bzl", "site_directory")
+load("//tools:python.bzl", "python_binary", "python_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -26,6 +26,12 @@ python_library(
     imports = ["site"],
 )
 
+python_binary(
+    name = "command",
+    main = "lanewise/__main__.py",
+    deps = [":python"],
+)
+
 # Needs no extension module.
 python_library(
     name = "signature",
@@ -34,5 +40,5 @@ python_library(
         "lanewise/_signature.py",
     ],
     imports = ["."],
-    visibility = ["//python/packaging:__pkg__"],
+    visibility = ["//python/distribution:__pkg__"],
 )

@@ -10,7 +10,7 @@ from generators.source import emit_source
 from lanewise import _core
 from lanewise._compiler import shared_object
 
-_LIBRARY = "loaded"  # python/native/trials.cc finds references under the kernel's library.
+_LIBRARY = "loaded"
 
 
 def build_kernel(spec: Spec, kernel: Kernel, targets: Sequence[_core.Target]) -> _core.Kernel:

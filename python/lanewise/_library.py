@@ -37,7 +37,9 @@ def load(path: str | os.PathLike[str]) -> Library:
 def compile(text: str) -> Library:
     """Like `load`, for the text of a spec."""
     if not isinstance(text, str):
-        raise TypeError(f"compile takes a spec's text, not {type(text).__name__}; load takes a path")
+        raise TypeError(
+            f"compile takes a spec's text, not {type(text).__name__}; load takes a path"
+        )
     return _library(parse(text, "<spec>"))
 
 

@@ -7,8 +7,7 @@ from contextvars import ContextVar
 
 from lanewise import _core
 
-_chosen = ContextVar("lanewise.target", default="")
-chosen_target = _chosen.get  # The extension module asks at every call.
+_chosen: ContextVar[_core.Target | None] = ContextVar("lanewise.target", default=None)
 
 
 def targets() -> list[str]:
@@ -18,7 +17,7 @@ def targets() -> list[str]:
 
 def target() -> str:
     """The target that calls use here: that of `use_target`, else LANEWISE_TARGET, else the best."""
-    return _core.find_target(chosen_target()).name
+    return (_chosen.get() or _core.find_target("")).name
 
 
 @contextmanager
@@ -26,7 +25,8 @@ def use_target(name: str) -> Iterator[None]:
     """Runs this thread's or task's calls with one of `targets()`, inside a `with` block."""
     if not isinstance(name, str):
         raise TypeError(f"a target's name is a str, such as {targets()[0]!r}; got {name!r}")
-    token = _chosen.set(_core.find_target(name).name)
+    _core.watch_target(_chosen.get)
+    token = _chosen.set(_core.find_target(name))
     try:
         yield
     finally:

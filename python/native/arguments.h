@@ -13,7 +13,7 @@
 namespace lanewise::python {
 
 // Room for a value for each parameter, of which only those in use are constructed.
-template <class T>
+template <class T, int kCapacity = kMaxParameters>
 class PerParameter {
  public:
   explicit PerParameter(size_t size) : size_(size) {
@@ -25,12 +25,13 @@ class PerParameter {
 
   T& operator[](size_t i) { return items_[i]; }
   const T& operator[](size_t i) const { return items_[i]; }
+  std::span<T> span() { return {items_, size_}; }
   std::span<const T> span() const { return {items_, size_}; }
 
  private:
   size_t size_;
   union {
-    T items_[kMaxParameters];  // NOLINT(modernize-avoid-c-arrays): its elements live apart.
+    T items_[kCapacity];  // NOLINT(modernize-avoid-c-arrays): its elements live apart.
   };
 };
 

@@ -9,9 +9,9 @@ namespace {
 using enum StatusCode;
 
 // By DType.
-constexpr std::array<DLDataTypeCode, kDTypeCount> kCodes = {
-    kDLFloat, kDLFloat, kDLFloat, kDLBfloat, kDLInt, kDLInt,
-    kDLInt,   kDLInt,   kDLUInt,  kDLUInt,   kDLBool};
+constexpr std::array<DLDataTypeCode, kDTypeCount> kCodes = {kDLFloat, kDLFloat, kDLFloat, kDLBfloat,
+                                                            kDLInt,   kDLInt,   kDLInt,   kDLInt,
+                                                            kDLUInt,  kDLUInt,  kDLBool};
 
 Status ReadType(DLDataType type, DType& dtype) {
   for (size_t i = 0; i < kDTypeCount; ++i) {

@@ -33,18 +33,17 @@ class Function {
 
   Status Run(std::span<PyObject* const> positional, nb::handle names, nb::object& result) {
     const size_t count = kernel_.parameters.size();
-    std::array<nb::handle, kMaxParameters + 2> objects;
-    LANEWISE_RETURN_IF_ERROR(Match(positional, names, objects));
+    PerParameter<nb::handle, kMaxParameters + 2> objects(count + 2);
+    LANEWISE_RETURN_IF_ERROR(Match(positional, names, objects.span()));
     std::optional<DType> out_dtype;
     Options options;
-    const nb::object target = ChosenTarget();
-    options.target = TextOf(target);
+    options.target = ChosenTarget();
     LANEWISE_RETURN_IF_ERROR(ReadOutDType(objects[count], out_dtype));
     LANEWISE_RETURN_IF_ERROR(ReadVariant(objects[count + 1], options.variant));
 
     Arguments arguments(kernel_);
     size_t number = 0;
-    LANEWISE_RETURN_IF_ERROR(arguments.Read(std::span(objects).first(count)));
+    LANEWISE_RETURN_IF_ERROR(arguments.Read(objects.span().first(count)));
     LANEWISE_RETURN_IF_ERROR(arguments.ChooseInstance(out_dtype, number));
     const Kernel* kernel = &kernel_;
     if (!compile_.is_none()) {
@@ -72,7 +71,8 @@ class Function {
     std::ranges::copy(positional, objects.begin());
     if (!names.is_valid()) return {};
     PyObject* const* value = positional.data() + positional.size();
-    for (const nb::handle name : nb::borrow<nb::tuple>(names)) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(names.ptr()); ++i) {
+      const nb::handle name = PyTuple_GetItem(names.ptr(), i);
       auto found = std::ranges::find(keywords_, name.ptr(), &nb::handle::ptr);  // Both interned.
       if (found == keywords_.end()) found = std::ranges::find(keywords_, TextOf(name), TextOf);
       if (found == keywords_.end()) {

@@ -1,6 +1,13 @@
 #include "python/native/interpreter.h"
 
+#include "runtime/target.h"
+
 namespace lanewise::python {
+namespace {
+
+constinit PyObject* target_getter = nullptr;
+
+}  // namespace
 
 void Raise(const Status& status) {
   PyObject* type = PyExc_ValueError;
@@ -19,9 +26,14 @@ std::string_view TextOf(nb::handle text) {
 
 std::string TypeName(nb::handle object) { return nb::inst_name(object).c_str(); }
 
-nb::object ChosenTarget() {
-  static constinit Imported chosen_target("lanewise._settings", "chosen_target");
-  return (*chosen_target)();
+std::string_view ChosenTarget() {
+  if (target_getter == nullptr) return {};
+  const nb::object target = nb::handle(target_getter)();
+  return target.is_none() ? std::string_view() : nb::inst_ptr<Target>(target)->name;
+}
+
+void WatchTarget(nb::handle getter) {
+  if (target_getter == nullptr) target_getter = Keep(nb::borrow(getter)).ptr();
 }
 
 }  // namespace lanewise::python

@@ -44,7 +44,10 @@ std::string_view TextOf(nb::handle text);
 // As in "list" or "numpy.float32".
 std::string TypeName(nb::handle object);
 
-// The name that `lanewise.use_target` has chosen in this thread or task, or an empty `str`.
-nb::object ChosenTarget();
+// The target that `lanewise.use_target` has chosen in this thread or task, or nothing.
+std::string_view ChosenTarget();
+
+// `getter()` returns a Target or None. Until there is one, ChosenTarget costs nothing.
+void WatchTarget(nb::handle getter);
 
 }  // namespace lanewise::python

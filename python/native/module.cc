@@ -5,6 +5,7 @@
 #include "python/native/interpreter.h"
 #include "python/native/kernels.h"
 #include "python/native/numpy.h"
+#include "python/native/trials.h"
 #include "runtime/executor.h"
 #include "runtime/target.h"
 
@@ -26,6 +27,7 @@ void DefineTargets(nb::module_& module) {
     RaiseIfError(FindTarget(name, target));
     return *target;
   });
+  module.def("watch_target", WatchTarget);
   nb::class_<Capabilities>(module, "Capabilities")
       .def_ro("fma", &Capabilities::fma)
       .def_ro("bf16_dot", &Capabilities::bf16_dot)
@@ -57,4 +59,5 @@ NB_MODULE(_core, module) {
   lanewise::python::DefineThreads(module);
   lanewise::python::DefineKernels(module);
   lanewise::python::DefineFunction(module);
+  lanewise::python::DefineTrials(module);
 }

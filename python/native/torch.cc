@@ -23,7 +23,8 @@ struct Torch {
         increment_version(Keep(glue.attr("increment_version"))) {
     const nb::object capsule = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
     if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return;
-    const auto* api = static_cast<const DLPackExchangeAPI*>(nb::borrow<nb::capsule>(capsule).data());
+    const auto* api =
+        static_cast<const DLPackExchangeAPI*>(nb::borrow<nb::capsule>(capsule).data());
     if (api->header.version.major == DLPACK_MAJOR_VERSION) {
       describe = api->dltensor_from_py_object_no_sync;
     }

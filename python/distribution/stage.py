@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from dsl.frontend import load
-from python.packaging.stubs import emit_stubs
+from distribution.stubs import emit_stubs
 
 # `dsl` and `generators` are no names to claim in a user's site-packages.
 _VENDORED_IMPORT = re.compile(rb"^( *from )(?=(?:dsl|generators)\b[\w.]* import )", re.MULTILINE)

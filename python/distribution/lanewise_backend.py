@@ -90,7 +90,8 @@ def _dist_info() -> dict[str, bytes]:
     scripts = "".join(f"{name} = {entry}\n" for name, entry in _PROJECT["scripts"].items())
     texts = {
         "METADATA": _metadata(),
-        "WHEEL": f"Wheel-Version: 1.0\nGenerator: lanewise\nRoot-Is-Purelib: false\nTag: {_tag()}\n",
+        "WHEEL": "Wheel-Version: 1.0\nGenerator: lanewise\nRoot-Is-Purelib: false\n"
+        f"Tag: {_tag()}\n",
         "entry_points.txt": f"[console_scripts]\n{scripts}",
     }
     return {f"{_STEM}.dist-info/{name}": text.encode() for name, text in texts.items()}

@@ -3,6 +3,7 @@ load("//tools:python.bzl", "python_binary")
 python_binary(
     name = "stage",
     srcs = ["stubs.py"],
+    imports = [".."],
     main = "stage.py",
     visibility = ["//python:__pkg__"],
     deps = [

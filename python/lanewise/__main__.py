@@ -1,0 +1,5 @@
+import sys
+
+from lanewise._command.main import main
+
+sys.exit(main())
