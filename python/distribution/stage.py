@@ -10,8 +10,8 @@ import re
 import sys
 from pathlib import Path
 
-from dsl.frontend import load
 from distribution.stubs import emit_stubs
+from dsl.frontend import load
 
 # `dsl` and `generators` are no names to claim in a user's site-packages.
 _VENDORED_IMPORT = re.compile(rb"^( *from )(?=(?:dsl|generators)\b[\w.]* import )", re.MULTILINE)

@@ -15,10 +15,12 @@ __all__ = [
     "CompileError",
     "Function",
     "Library",
+    "Packed",
     "SpecError",
     "compile",
     "kernels",
     "load",
+    "pack",
     "set_threads",
     "target",
     "targets",
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from dsl.diagnostics import SpecError
     from lanewise import kernels
     from lanewise._compiler import CompileError
-    from lanewise._core import Function
+    from lanewise._core import Function, Packed, pack
     from lanewise._library import Library, compile, load
     from lanewise._settings import set_threads, target, targets, threads, use_target
 else:
@@ -38,7 +40,7 @@ else:
     # `lanewise.kernels` has no need of the front end.
     _HOMES = {
         "_compiler": ["CompileError"],
-        "_core": ["Function"],
+        "_core": ["Function", "Packed", "pack"],
         "_library": ["Library", "SpecError", "compile", "load"],
         "_settings": ["set_threads", "target", "targets", "threads", "use_target"],
     }

@@ -86,7 +86,7 @@ def _probe(command: tuple[str, ...]) -> Compiler:
     if result.returncode != 0 or "__GNUC__" not in macros:
         raise ValueError("not a working clang or g++")
     family = "clang" if "__clang_major__" in macros else "g++"
-    major = int(macros.get("__clang_major__", macros["__GNUC__"]))
+    major = int(macros.get("__clang_major__") or macros["__GNUC__"])
     if major < _OLDEST[family]:
         raise ValueError(f"{family} {major} is too old")
     if "__GLIBCXX__" not in macros:  # Kernels' tables have libstdc++'s layout.

@@ -46,6 +46,8 @@ def export(tensor: Tensor) -> object:
     if forward_ad.unpack_dual(tensor).tangent is not None:
         raise ValueError("has a forward-mode tangent, but autograd cannot see into a kernel")
     try:
+        if tensor.numel() and tensor.data_ptr() == tensor.storage_offset() * tensor.element_size():
+            raise BufferError("its storage is empty")
         return to_dlpack(tensor)
     except (RuntimeError, BufferError) as error:
         raise ValueError(f"has no memory to share: {str(error).splitlines()[0]}") from None

@@ -10,6 +10,7 @@ cc_library(
         "interpreter.cc",
         "numpy.cc",
         "operand.cc",
+        "packed.cc",
         "torch.cc",
         "torch.h",
     ],
@@ -18,6 +19,7 @@ cc_library(
         "interpreter.h",
         "numpy.h",
         "operand.h",
+        "packed.h",
     ],
     deps = [
         "//runtime",

@@ -41,7 +41,6 @@ class Imported {
 // The characters of a `str`, valid for as long as it lives.
 std::string_view TextOf(nb::handle text);
 
-// As in "list" or "numpy.float32".
 std::string TypeName(nb::handle object);
 
 // The target that `lanewise.use_target` has chosen in this thread or task, or nothing.

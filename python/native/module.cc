@@ -5,6 +5,7 @@
 #include "python/native/interpreter.h"
 #include "python/native/kernels.h"
 #include "python/native/numpy.h"
+#include "python/native/packed.h"
 #include "python/native/trials.h"
 #include "runtime/executor.h"
 #include "runtime/target.h"
@@ -59,5 +60,6 @@ NB_MODULE(_core, module) {
   lanewise::python::DefineThreads(module);
   lanewise::python::DefineKernels(module);
   lanewise::python::DefineFunction(module);
+  lanewise::python::DefinePacked(module);
   lanewise::python::DefineTrials(module);
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 
 namespace lanewise::python {
 namespace {
@@ -21,12 +22,14 @@ std::optional<DType> DTypeOf(const PyArray_Descr& descriptor) {
   }
   static constinit const PyTypeObject* bfloat16 = nullptr;
   if (descriptor.typeobj != bfloat16) {
-    const nb::handle type(descriptor.typeobj);
-    if (TextOf(nb::type_name(type)) != "ml_dtypes.bfloat16") return std::nullopt;
+    const nb::object name = nb::getattr(descriptor.typeobj, "__name__");
+    if (!PyTypeNum_ISUSERDEF(number) || TextOf(name) != "bfloat16") return std::nullopt;
     bfloat16 = descriptor.typeobj;
   }
   return DType::kBF16;
 }
+
+std::string DTypeText(nb::handle array) { return nb::str(nb::getattr(array, "dtype")).c_str(); }
 
 PyArray_Descr* NewDescriptor(DType dtype) {
   if (dtype != DType::kBF16) return PyArray_DescrFromType(kTypeNumbers[static_cast<size_t>(dtype)]);
@@ -47,9 +50,9 @@ bool IsNumPyScalar(nb::handle object) { return PyArray_IsScalar(object.ptr(), Ge
 Status ReadNumPy(nb::handle array, Operand& operand) {
   auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
   const std::optional<DType> dtype = DTypeOf(*PyArray_DESCR(source));
-  if (!dtype) return UnsupportedType(nb::str(array.attr("dtype")).c_str());
+  if (!dtype) return UnsupportedType(DTypeText(array));
   if (PyArray_ISBYTESWAPPED(source)) {
-    return Error(StatusCode::kInvalidType, "has type ", nb::str(array.attr("dtype")).c_str(),
+    return Error(StatusCode::kInvalidType, "has type ", DTypeText(array),
                  "; expected this machine's byte order");
   }
   operand.rank = PyArray_NDIM(source);

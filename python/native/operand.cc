@@ -5,6 +5,7 @@
 
 #include "python/native/dlpack.h"
 #include "python/native/numpy.h"
+#include "python/native/packed.h"
 #include "python/native/torch.h"
 #include "runtime/scalar.h"
 
@@ -58,6 +59,10 @@ Status ReadArray(nb::handle object, Operand& operand) {
   if (IsPlainNumPyArray(object)) {
     operand.kind = ArrayKind::kNumPy;
     return ReadNumPy(object, operand);
+  }
+  if (TryReadPacked(object, operand)) {
+    operand.kind = ArrayKind::kValue;
+    return {};
   }
   if (IsTensor(object)) {
     operand.kind = ArrayKind::kTorch;

@@ -19,7 +19,7 @@ enum class ArrayKind : uint8_t {
   kNumPy,
   kTorch,
   kOther,  // Exports DLPack or a buffer.
-  kValue,  // A number, which has no say in the kind of the outputs.
+  kValue,  // A number or a packed matrix, which has no say in the kind of the outputs.
 };
 
 // An array, and what keeps its memory alive. It has its own shape and strides, since another thread
@@ -28,7 +28,9 @@ struct Operand {
   Operand() {}  // NOLINT: leaves the numbers uninitialized, where `= default` would zero them.
 
   // Valid until the operand moves.
-  Array array() const { return {data, dtype, writable, rank, shape.data(), strides.data()}; }
+  Array array() const {
+    return {data, dtype, writable, rank, shape.data(), strides.data(), packed};
+  }
 
   nb::object object;
   nb::object owner;  // Of the memory, where that is not `object`.
@@ -37,6 +39,7 @@ struct Operand {
   bool writable;
   int rank;
   void* data;
+  const PackedArray* packed = nullptr;
   std::array<int64_t, kMaxRank> shape;
   std::array<int64_t, kMaxRank> strides;
 };

@@ -11,6 +11,7 @@ namespace lanewise::python {
 namespace {
 
 constexpr int64_t kHugePagesFrom = int64_t{4} << 20;  // Bytes. The same as NumPy.
+constexpr int64_t kLargestStorage = int64_t{1} << 40;
 
 struct Torch {
   explicit Torch(const nb::module_& glue)
@@ -52,6 +53,13 @@ bool MayCarryGradients(nb::handle tensor) {
          nb::cast<int>(nb::getattr(torch->forward_ad, torch->level_name)) >= 0;
 }
 
+// A view of a storage that was freed, as sharded training does, points to its offset from null.
+bool HasNoStorage(nb::handle tensor, const Operand& operand) {
+  const auto address = reinterpret_cast<intptr_t>(operand.data);
+  return address < kLargestStorage &&
+         address == nb::cast<int64_t>(tensor.attr("storage_offset")()) * SizeOf(operand.dtype);
+}
+
 // PyTorch's allocator leaves a large tensor to fault in by small pages.
 void AskForHugePages(void* data, int64_t bytes) {
   const uintptr_t offset = reinterpret_cast<uintptr_t>(data) % getpagesize();
@@ -81,7 +89,7 @@ bool TryReadTensor(nb::handle tensor, Operand& operand) {
     return false;
   }
   operand.writable = true;
-  return ReadDLTensor(description, operand).ok();
+  return ReadDLTensor(description, operand).ok() && !HasNoStorage(tensor, operand);
 }
 
 Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand) {

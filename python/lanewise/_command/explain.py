@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from dsl.ir import Kernel, Node, Role
 from dsl.plan import Plan, StagePlan, plan_kernel
+from dsl.stages import reduced_axes
 from dsl.steps import Home, Slot, Step
 from generators.interface import signature
 from generators.source import instance_name
@@ -26,6 +27,10 @@ def explain(kernel: Kernel) -> str:
 def _stages(kernel: Kernel, plan: Plan) -> Iterator[str]:
     for number, stage in enumerate(plan.stages, 1):
         yield f"stage {number}: {_loops(kernel, stage)}"
+        if product := stage.stage.product:
+            over = ", ".join(reduced_axes(product))
+            types = " by ".join(str(factor.dtype) for factor in stage.factors)
+            yield f"  matrix product over [{over}]: {types}, summed in {product.type}"
         passes = 0
         for step in stage.steps:
             passes += step.is_pass
@@ -67,14 +72,21 @@ def _operations(step: Step) -> list[Node]:
 
 
 def _costs(kernel: Kernel, plan: Plan) -> str:
-    """Counts only the arrays with the most axes: the rest stay in cache, or are small."""
+    """Counts the bytes of only the arrays with the most axes: the rest are small beside them."""
     arrays = [p for p in kernel.parameters if p.role is not Role.SCALAR]
-    most = max(len(parameter.axes) for parameter in arrays)
-    sizes = {p: plan.instance.dtypes[p.name].bits // 8 for p in arrays if len(p.axes) == most}
-    read = sum(size for parameter, size in sizes.items() if parameter.role is not Role.OUT)
-    written = sum(size for parameter, size in sizes.items() if parameter.is_written)
+    sizes = {parameter: plan.instance.dtypes[parameter.name].bits // 8 for parameter in arrays}
     passes = [step for stage in plan.stages for step in stage.passes]
-    return (
-        f"{instance_name(plan.instance) or 'costs'}: {read} bytes read, {written} written and "
-        f"{sum(len(_operations(step)) for step in passes)} operations per element"
-    )
+    operations = _count(sum(len(_operations(step)) for step in passes), "operation")
+    label = instance_name(plan.instance) or "costs"
+    if plan.kind == "matmul":
+        each = ", ".join(f"{parameter.name} {size}" for parameter, size in sizes.items())
+        return f"{label}: a multiply-add per term, then {operations} per element; bytes: {each}"
+    most = max(len(parameter.axes) for parameter in arrays)
+    largest = [parameter for parameter in arrays if len(parameter.axes) == most]
+    read = _count(sum(sizes[p] for p in largest if p.role is not Role.OUT), "byte")
+    written = sum(sizes[p] for p in largest if p.is_written)
+    return f"{label}: {read} read, {written} written and {operations} per element"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
