@@ -8,7 +8,7 @@ from dsl.ir import Kernel, Spec
 from generators.reference import emit_reference
 from generators.source import emit_source
 from lanewise import _core
-from lanewise._compiler import shared_object
+from lanewise._compiler import SOURCE_NAME, shared_object
 
 _LIBRARY = "loaded"
 
@@ -20,7 +20,7 @@ def build_kernel(spec: Spec, kernel: Kernel, targets: Sequence[_core.Target]) ->
         f"-DLANEWISE_TARGETS={sum(target.bit for target in targets)}LL",
         f"-DHWY_BASELINE_TARGETS={targets[-1].bit}LL",
     ]
-    source = emit_source(_alone(spec, kernel), _LIBRARY, loadable=True)
+    source = emit_source(_alone(spec, kernel), _LIBRARY, loadable=True, include_path=SOURCE_NAME)
     return _core.load_kernel(os.fsencode(shared_object(source, flags)))
 
 

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from lanewise import __version__, _cache
 
+SOURCE_NAME = "kernel.cc"  # By which the file being compiled can include itself.
+
 _INCLUDE = Path(__file__).with_name("include")
 _OLDEST = {"clang": 14, "g++": 12}
 _NEEDED = " or ".join(f"{family} {version}+" for family, version in _OLDEST.items())
@@ -54,9 +56,9 @@ def shared_object(source: str, flags: Sequence[str]) -> Path:
 
 def _compile(command: list[str], source: str) -> bytes:
     with tempfile.TemporaryDirectory(prefix="lanewise-") as directory:
-        file, output = Path(directory, "kernel.cc"), Path(directory, "kernel.so")
+        file, output = Path(directory, SOURCE_NAME), Path(directory, "kernel.so")
         file.write_text(source, encoding="utf-8")
-        result = _run([*command, f"-I{_INCLUDE}", str(file), "-o", str(output)])
+        result = _run([*command, f"-I{_INCLUDE}", f"-I{directory}", str(file), "-o", str(output)])
         if result.returncode != 0:
             log = "\n".join(result.stdout.splitlines()[:_SHOWN_LINES])
             raise CompileError(f"{command[0]} failed with status {result.returncode}:\n{log}")

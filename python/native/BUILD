@@ -23,6 +23,7 @@ cc_library(
     ],
     deps = [
         "//runtime",
+        "//runtime/c:tensor",
         "@dlpack",
         "@nanobind",
         "@numpy",

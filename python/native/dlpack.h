@@ -6,8 +6,7 @@
 
 namespace lanewise::python {
 
-// Leaves `operand.writable` to the caller.
-Status ReadDLTensor(const DLTensor& tensor, Operand& operand);
+Status ReadDLTensor(const DLTensor& tensor, bool writable, Operand& operand);
 
 // Borrows from the result of `__dlpack__`, whose destructor then releases the tensor.
 Status ReadCapsule(nb::handle capsule, Operand& operand);

@@ -50,13 +50,18 @@ bool IsNumPyScalar(nb::handle object) { return PyArray_IsScalar(object.ptr(), Ge
 Status ReadNumPy(nb::handle array, Operand& operand) {
   auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
   const std::optional<DType> dtype = DTypeOf(*PyArray_DESCR(source));
-  if (!dtype) return UnsupportedType(DTypeText(array));
+  if (!dtype) {
+    return Error(StatusCode::kInvalidType, "has type ", DTypeText(array),
+                 "; expected f64, f32, f16, bf16, i64, i32, i16, i8, u16, u8 or bool");
+  }
   if (PyArray_ISBYTESWAPPED(source)) {
     return Error(StatusCode::kInvalidType, "has type ", DTypeText(array),
                  "; expected this machine's byte order");
   }
   operand.rank = PyArray_NDIM(source);
-  LANEWISE_RETURN_IF_ERROR(CheckRank(operand.rank));
+  if (operand.rank > kMaxRank) {
+    return Error(StatusCode::kInvalidValue, "has ", operand.rank, " axes; the limit is ", kMaxRank);
+  }
   operand.dtype = *dtype;
   operand.writable = PyArray_ISWRITEABLE(source);
   operand.data = PyArray_DATA(source);

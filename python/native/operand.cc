@@ -1,5 +1,6 @@
 #include "python/native/operand.h"
 
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
@@ -53,6 +54,16 @@ Argument OnlyElement(const Operand& operand) {
 }
 
 }  // namespace
+
+void Operand::Describe(const Array& array) {
+  dtype = array.dtype;
+  writable = array.writable;
+  rank = array.rank;
+  data = array.data;
+  packed = array.packed;
+  std::copy_n(array.shape, rank, shape.begin());
+  std::copy_n(array.strides, rank, strides.begin());
+}
 
 Status ReadArray(nb::handle object, Operand& operand) {
   operand.object = nb::borrow(object);

@@ -31,6 +31,7 @@ struct Operand {
   Array array() const {
     return {data, dtype, writable, rank, shape.data(), strides.data(), packed};
   }
+  void Describe(const Array& array);
 
   nb::object object;
   nb::object owner;  // Of the memory, where that is not `object`.
@@ -55,16 +56,5 @@ Status Allocate(ArrayKind kind, DType dtype, const Shape& shape, Operand& operan
 
 // Call this for each array that a kernel has changed, so that autograd knows.
 void MarkWritten(const Operand& operand);
-
-inline Status CheckRank(int rank) {
-  if (rank >= 0 && rank <= kMaxRank) return {};
-  return Error(StatusCode::kInvalidValue, "has ", rank, " axes; the limit is ", kMaxRank);
-}
-
-template <class... Name>
-Status UnsupportedType(const Name&... name) {
-  return Error(StatusCode::kInvalidType, "has type ", name...,
-               "; expected f64, f32, f16, bf16, i64, i32, i16, i8, u16, u8 or bool");
-}
 
 }  // namespace lanewise::python

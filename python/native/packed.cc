@@ -2,7 +2,6 @@
 
 #include <nanobind/stl/string_view.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "runtime/packed.h"
@@ -32,14 +31,7 @@ PackedObject PackObject(nb::handle b) {
 
 bool TryReadPacked(nb::handle object, Operand& operand) {
   if (!nb::isinstance<PackedObject>(object)) return false;
-  const Array array = nb::inst_ptr<PackedObject>(object)->matrix->array();
-  operand.dtype = array.dtype;
-  operand.writable = array.writable;
-  operand.rank = array.rank;
-  operand.data = array.data;
-  operand.packed = array.packed;
-  std::copy_n(array.shape, array.rank, operand.shape.begin());
-  std::copy_n(array.strides, array.rank, operand.strides.begin());
+  operand.Describe(nb::inst_ptr<PackedObject>(object)->matrix->array());
   return true;
 }
 

@@ -88,8 +88,8 @@ bool TryReadTensor(nb::handle tensor, Operand& operand) {
     PyErr_Clear();
     return false;
   }
-  operand.writable = true;
-  return ReadDLTensor(description, operand).ok() && !HasNoStorage(tensor, operand);
+  return ReadDLTensor(description, /*writable=*/true, operand).ok() &&
+         !HasNoStorage(tensor, operand);
 }
 
 Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand) {

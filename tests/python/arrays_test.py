@@ -127,7 +127,7 @@ def test_long_long_is_i64():
         (np.ones(3), TypeError, "has type f64; expected f16 or bf16 or f32"),
         (np.ones(3, np.dtype("f4").newbyteorder()), TypeError, "byte order"),
         (np.ones(3, np.complex64), TypeError, "has type complex64"),
-        (Producer(np.ones(3, np.uint32)), TypeError, "has type uint32"),
+        (Producer(np.ones(3, np.uint32)), TypeError, "a type that no kernel takes"),
         (np.ones(3, ml_dtypes.float8_e4m3fn), TypeError, "has type float8_e4m3fn"),
         (np.ones(3, object), TypeError, "has type object"),
         (np.ma.array(ones(3)), TypeError, "masked"),

@@ -88,7 +88,7 @@ def test_explain():
         "  T=f32: 4 bytes read, 4 written and 2 operations per element",
         "  T=f16: 2 bytes read, 2 written and 2 operations per element",
     ]
-    assert "product over [k]: bf16 by bf16, summed in f32" in run("explain", "good.kernel").stdout
+    assert "product over [k], summed in f32" in run("explain", "good.kernel").stdout
 
 
 def test_test_passes_a_right_kernel():

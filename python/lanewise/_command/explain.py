@@ -29,8 +29,7 @@ def _stages(kernel: Kernel, plan: Plan) -> Iterator[str]:
         yield f"stage {number}: {_loops(kernel, stage)}"
         if product := stage.stage.product:
             over = ", ".join(reduced_axes(product))
-            types = " by ".join(str(factor.dtype) for factor in stage.factors)
-            yield f"  matrix product over [{over}]: {types}, summed in {product.type}"
+            yield f"  matrix product over [{over}], summed in {product.type}"
         passes = 0
         for step in stage.steps:
             passes += step.is_pass
