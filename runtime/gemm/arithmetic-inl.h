@@ -34,7 +34,8 @@ struct Arithmetic {
   // A tile's sums, a row of B and a word of A fill 29 of 32 registers, or 15 of 16. Where the
   // multiplication is emulated, a larger tile would only be more code.
   static constexpr bool kEmulated = HWY_TARGET == HWY_EMU128 || std::is_same_v<Sum, int64_t>;
-  static constexpr int kTileRows = kEmulated ? 2 : 6;
+  // For RVV, clang gives every row's word a register of its own.
+  static constexpr int kTileRows = kEmulated ? 2 : HWY_TARGET == HWY_RVV ? 4 : 6;
   static constexpr int kThinTileRows = kEmulated ? 2 : 8;
   static constexpr int kTileVectors = HWY_REGISTERS == 32 && !kEmulated ? 4 : 2;
 };
@@ -79,7 +80,9 @@ struct ByteQuads : Arithmetic<int32_t, A, B> {
       return hn::SumOfMulQuadAccumulate(d, b_bytes, a_bytes, sum);
     } else {
       const hn::RebindToUnsigned<decltype(d)> du;
-      return hn::BitCast(d, hn::SumOfMulQuadAccumulate(du, a_bytes, b_bytes, hn::BitCast(du, sum)));
+      const auto total =
+          hn::SumOfMulQuadAccumulate(du, a_bytes, b_bytes, hn::BitCast(du, InRegister(sum)));
+      return InRegister(hn::BitCast(d, total));
     }
   }
 };

@@ -53,7 +53,7 @@ inline bool ReadsEdgeInPlace(const Kernels& kernels, const Source& b, int64_t co
 
 // The tiles take A a word at a time, so they read most arrays where they lie.
 inline bool ReadsAInPlace(const Kernels& kernels, const Source& a, int64_t depth) {
-  return a.dtype == kernels.a_element && (a.lines_contiguous() || depth == 1) &&
+  return !kNeedsAlignedA && a.dtype == kernels.a_element && (a.lines_contiguous() || depth == 1) &&
          (depth & (kernels.group - 1)) == 0;
 }
 

@@ -16,6 +16,12 @@ namespace lanewise::gemm {
 inline constexpr int kMaxTileRows = 8;
 inline constexpr int kMaxTileVectors = 4;
 inline constexpr int64_t kCacheLine = 64;
+// RISC-V loads a word that may be misaligned a byte at a time, so there A is always copied first.
+#ifdef __riscv
+inline constexpr bool kNeedsAlignedA = true;
+#else
+inline constexpr bool kNeedsAlignedA = false;
+#endif
 // The depth of the patch of B that streaming holds in registers.
 inline constexpr int kSweepWords = 4;
 

@@ -32,7 +32,7 @@ HWY_INLINE void ApplyPatch(const Patch& patch, const std::byte* a, int64_t a_str
     if constexpr (kDepth > 1) ahead.Advance();
     LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
     LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-      sums[v] = LoadAnywhere(d, partial + v * vector_bytes);
+      sums[v] = InRegister(LoadAnywhere(d, partial + v * vector_bytes));
     }
     LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
       const V words =
@@ -130,8 +130,8 @@ void StreamAcross(const StreamArgs& arguments) {
       sweeps.Load(from, panel_columns * R::kLineBytes);
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
-        patch[i] = R::template Across<false>(from + i % kWidth * lanes * R::kLineBytes,
-                                             args.b_stride, i / kWidth, 0, 0, args.flip);
+        patch[i] = InRegister(R::template Across<false>(
+            from + i % kWidth * lanes * R::kLineBytes, args.b_stride, i / kWidth, 0, 0, args.flip));
       }
       ApplyPatch<Math, kDepth, kWidth, false>(patch, a, args.a_stride, args.rows, partial, ahead);
     }
@@ -139,8 +139,8 @@ void StreamAcross(const StreamArgs& arguments) {
       HWY_UNROLL(1)
       for (int j = 0; j < kDepth && j * R::kGroup < depth; ++j) {
         LANEWISE_VECTOR_ARRAY(V, patch, 1);
-        patch[0] = R::template Across<true>(b + n * R::kLineBytes, args.b_stride, j,
-                                            args.columns - n, depth, args.flip);
+        patch[0] = InRegister(R::template Across<true>(b + n * R::kLineBytes, args.b_stride, j,
+                                                       args.columns - n, depth, args.flip));
         ApplyPatch<Math, 1, 1, false>(
             patch, a + j * kWordBytes, args.a_stride, args.rows,
             partial + v / kWidth * panel_bytes + v % kWidth * vector_bytes, ahead);
@@ -192,7 +192,7 @@ void StreamAlong(const StreamArgs& arguments) {
     int64_t k = 0;
     if (args.rows == 1) {  // The same sums, which now fit in registers.
       LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) sums[v] = hn::Zero(d);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) sums[v] = InRegister(hn::Zero(d));
       HWY_UNROLL(1)
       for (; k + step <= args.depth; k += step, a += vector_bytes) {
         sweeps.Load(lines[0] + k * R::kLineBytes, step * R::kLineBytes);
@@ -209,7 +209,7 @@ void StreamAlong(const StreamArgs& arguments) {
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
         const std::byte* from = lines[i % kWidth] + (k + i / kWidth * step) * R::kLineBytes;
-        patch[i] = R::template Along<false>(from, 0, args.flip);
+        patch[i] = InRegister(R::template Along<false>(from, 0, args.flip));
       }
       ApplyPatch<Math, kDepth, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial,
                                              ahead);
@@ -217,7 +217,8 @@ void StreamAlong(const StreamArgs& arguments) {
     for (; k < args.depth; k += step, a += vector_bytes) {
       LANEWISE_VECTOR_ARRAY(V, patch, kWidth);
       LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-        patch[v] = R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip);
+        patch[v] = InRegister(
+            R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip));
       }
       ApplyPatch<Math, 1, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial, ahead);
     }

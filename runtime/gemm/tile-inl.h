@@ -36,7 +36,7 @@ void Tile(const TileArgs& args) {
     const std::byte* b = args.b + panel * args.panel_stride;
     std::byte* c = args.c + panel * kVectors * vector_bytes;
     LANEWISE_VECTOR_ARRAY(V, sums, kRows * kVectors);
-    LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = hn::Zero(d);
+    LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = InRegister(hn::Zero(d));
     if (Math::kGroup == 4 && args.row_offsets != nullptr) {
       LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) {
         sums[i] = BroadcastWord(d, args.row_offsets + i / kVectors * kWordBytes);
@@ -61,7 +61,8 @@ void Tile(const TileArgs& args) {
       do {
         LANEWISE_VECTOR_ARRAY(V, b_row, kVectors);
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
-          b_row[v] = LoadAnywhere<kMode == Mode::kMasked>(d, b + v * vector_bytes, last_lanes);
+          b_row[v] =
+              InRegister(LoadAnywhere<kMode == Mode::kMasked>(d, b + v * vector_bytes, last_lanes));
           if constexpr (kMode == Mode::kCopying) {
             StoreWords(d, b_row[v], b_copy);
             b_copy += vector_bytes;

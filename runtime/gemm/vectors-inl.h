@@ -9,12 +9,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <type_traits>
 
 #include "hwy/highway.h"
+#include "runtime/gemm/kernels.h"
 
 // Unrolls the next loop fully, so that the vectors that it indexes stay in registers.
+#if HWY_COMPILER_CLANG
+#define LANEWISE_UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define LANEWISE_UNROLLED _Pragma("GCC unroll 24")
+#endif
 
 // Declares `name` as an array of `count` vectors. SVE and RVV vectors cannot be array elements, so
 // there it indexes separate variables, of which the compiler drops those that go unused.
@@ -40,6 +46,18 @@ struct Variables {
   V* at[24];
   HWY_INLINE V& operator[](int i) const { return *at[i]; }
 };
+
+// Pass a vector that came from a BitCast through this on its way into a LANEWISE_VECTOR_ARRAY.
+// Otherwise clang stores it as its former type, and then leaves a sizeless variable in memory.
+template <class V>
+HWY_INLINE V InRegister(V vector) {
+#if HWY_TARGET == HWY_RVV
+  asm("" : "+vr"(vector));
+#elif HWY_TARGET_IS_SVE
+  asm("" : "+w"(vector));
+#endif
+  return vector;
+}
 
 template <class D>
 HWY_INLINE int64_t LanesOf(D d) {
@@ -90,7 +108,7 @@ HWY_INLINE hn::Vec<D> LoadWidened(D d, const std::byte* from, int64_t count) {
 template <class D>
 HWY_INLINE hn::Vec<D> BroadcastWord(D d, const std::byte* from) {
   hn::TFromD<D> word;
-  std::memcpy(&word, from, sizeof(word));
+  std::memcpy(&word, std::assume_aligned<kNeedsAlignedA ? sizeof(word) : 1>(from), sizeof(word));
   return hn::Set(d, word);
 }
 
