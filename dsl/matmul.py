@@ -12,6 +12,15 @@ _BYTES = (DType.U8, DType.I8)
 _MOST_FACTORS = 16
 
 
+def group_factors(instance: Instance) -> Instance:
+    """Gives each matrix product the form that defines how it rounds: `sum(a * b) * rest`."""
+
+    def rewrite(_old: Node, new: Node) -> Node:
+        return (_Rewriter(instance, new).grouped() if new.op is Op.SUM else None) or new
+
+    return rewritten(instance, rewrite)
+
+
 def find_product(instance: Instance) -> Instance:
     """Replaces a sum over a product of two matrices by a PRODUCT node and what is left over."""
     found: list[Node] = []
@@ -31,7 +40,7 @@ def find_product(instance: Instance) -> Instance:
             return replace(new, args=new.args[0].args)
         return new
 
-    return rewritten(instance, rewrite)
+    return rewritten(group_factors(instance), rewrite)
 
 
 def storage_type(instance: Instance, node: Node) -> DType:
@@ -58,11 +67,21 @@ class _Rewriter:
         self._reduction = total.attr
         self._over = frozenset(total.attr.over)
 
-    def product(self) -> Node | None:
+    def grouped(self) -> Node | None:
+        """The sum with two factors inside it, each of its type, and any others outside."""
         factors = self._factors()
         inside = [factor for factor in factors if factor.axes & self._over]
         sides = self._two_sides(inside)
         if sides is None:
+            return None
+        summand = self._multiply(*(reduce(self._multiply, side) for side in sides))
+        outside = [factor for factor in factors if factor not in inside]
+        return reduce(self._multiply, outside, replace(self._total, args=(summand,)))
+
+    def product(self) -> Node | None:
+        """What computes the sum, if `grouped` made it."""
+        (summand,) = self._total.args
+        if summand.op is not Op.MUL or self._two_sides(list(summand.args)) is None:
             return None
         if self._reduction.mode is SumMode.EXACT:
             raise PlanError(
@@ -70,9 +89,7 @@ class _Rewriter:
                 'a matrix product cannot have mode="exact"',
                 "remove the mode; storing it straight into an f64 output makes it more accurate",
             )
-        a, b = (reduce(self._multiply, side) for side in sides)
-        outside = [self._cast(factor) for factor in factors if factor not in inside]
-        return reduce(self._multiply, outside, self._without_offsets(a, b))
+        return self._without_offsets(*map(_unwidened, summand.args))
 
     def _factors(self) -> list[Node]:
         """The summand, split at its multiplications and looking through exact widening."""

@@ -100,7 +100,8 @@ bool Matmul::CanWriteDirectly() const {
 
 Status Matmul::PrepareEpilogue() {
   const int64_t columns = engine_.max_block_columns();
-  const int64_t row_stride = columns * SizeOf(engine_.sum_type());
+  // The engine may leave gaps between rows, so the schedule must not count on there being none.
+  const int64_t row_stride = (columns + 1) * SizeOf(engine_.sum_type());
   Schedule& schedule = epilogue_.emplace(
       serial_, stage_,
       Window{*layout_, *rows_, *columns_, engine_.max_block_rows(), columns, row_stride});

@@ -97,8 +97,8 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
   std::optional<Matmul> matmul;
   int64_t most = 0;
   for (const Stage& stage : program.stages) {
-    if (!HasWork(binding, stage)) continue;
     LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
+    if (!HasWork(binding, stage)) continue;
     if (stage.product != nullptr) {
       LANEWISE_RETURN_IF_ERROR(matmul.emplace(context, stage).Prepare());
       continue;
@@ -125,8 +125,8 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
 
 // The usual case, which is worth scheduling only once.
 Status RunOnlyStage(const Context& context, const Stage& stage) {
-  if (!HasWork(context.binding, stage)) return {};
   LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
+  if (!HasWork(context.binding, stage)) return {};
   if (stage.product != nullptr) {
     Matmul matmul(context, stage);
     LANEWISE_RETURN_IF_ERROR(matmul.Prepare());
