@@ -56,7 +56,9 @@ class StepPrinter:
         accumulators = tuple(self._accumulate(fold, body) for fold in folds)
         for slot, node in step.writes.items():
             body += [] if node in step.reads else printer.quote(node.span.line)
-            body.append(f"at.Store({self._handle(slot)}, {printer.text[node]});")
+            is_output = slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
+            store = "Write" if is_output and slot not in step.reads.values() else "Store"
+            body.append(f"at.{store}({self._handle(slot)}, {printer.text[node]});")
 
         return StepFunction(
             is_pass=step.is_pass,

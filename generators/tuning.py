@@ -53,8 +53,12 @@ def lifted_conditions(step: Step) -> list[Node]:
 
 
 def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
-    """The first pass would wait for memory, so the costliest later one fetches its next tile."""
-    if step is not plan.costliest_later_pass:
+    """The first pass would wait for memory, so the costliest later one fetches its next tile.
+
+    A lone pass that only reads gains from fetching further ahead than the hardware does.
+    """
+    is_lone_reader = len(plan.passes) == 1 and not step.writes
+    if not is_lone_reader and step is not plan.costliest_later_pass:
         return []
     return [
         slot

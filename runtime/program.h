@@ -48,7 +48,8 @@ class Uniform {
 struct Operand {
   std::byte* data;
   int64_t stride;  // Bytes from one line to the next.
-  int64_t ahead;   // Bytes to the same place in the next tile, or 0 if prefetching is no use.
+  int64_t ahead;   // How many bytes ahead to prefetch; 0 if that is no use.
+  bool streams;    // An output too large for any cache, so stores should bypass them.
 };
 
 // `lines` runs of `width` adjacent elements. Walking along, a line is a piece of one row; walking

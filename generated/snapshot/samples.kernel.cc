@@ -66,6 +66,7 @@ void Pass1(const Tile& tile) {
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
     row.ForElements(Unroll<4>(), [&](auto at, auto& total) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
+      at.Prefetch(x_at);
       // samples.kernel:13: total = sum(x * x, over=...)
       at.Sum(total, op.Cast<double>(op.Mul(x, x)));
     }, total_at);
@@ -156,7 +157,7 @@ void Pass3(const Tile& tile) {
       const auto e = at.Load(e_at);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto y = op.Mul(e, div);
-      at.Store(y_at, y);
+      at.Write(y_at, y);
     });
   });
 }
@@ -188,7 +189,7 @@ void Pass1(const Tile& tile) {
       const auto bias = at.Load(bias_at);
       // samples.kernel:25: c = relu(sum(a * b, over=k) + bias)
       const auto c = op.Maximum(op.Add(product, bias), op.Set(0.0F));
-      at.Store(c_at, c);
+      at.Write(c_at, c);
     });
   });
 }

@@ -1,6 +1,7 @@
 #include "runtime/driver/layout.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace lanewise {
 namespace {
@@ -25,12 +26,15 @@ Layout::Layout(const Context& context, const Stage& stage, const Array* a, const
     }
   }
 
+  for (int i = 0; i < stage.arrays; ++i) weights_[i] = WeightOf(i);
+  const auto density = [&](const Dimension& dimension) { return Density(dimension); };
+
   if (context.binding.IsEmpty(stage.inner)) {
     inner = Side();
     AppendEmpty(inner, 0);
   }
   if (inner.rank() > 1) {
-    if (!stage.counts) inner.Sort(arrays_);
+    if (!stage.counts) inner.Sort(density);
     inner.Merge(arrays_);
   }
   // Without a reduction, any dimension can count as rows.
@@ -39,7 +43,7 @@ Layout::Layout(const Context& context, const Stage& stage, const Array* a, const
     inner.Yield(outer);
   }
   if (outer.rank() > 1) {
-    outer.Sort(arrays_);
+    outer.Sort(density);
     outer.Merge(arrays_);
   }
   if (inner.rank() == 0) AppendEmpty(inner, 1);
@@ -55,10 +59,32 @@ Layout::Layout(const Context& /*context*/, const Stage& stage, const Window& win
     columns.strides[i] = window.columns.strides[i];
     origins_[i] = window.whole.origins_[i];
     aligned_[i] = window.whole.aligned_[i];
+    weights_[i] = window.whole.weights_[i];
   }
   const SlotId sums = stage.product->sums;
   rows.strides[sums] = window.sums_stride;
   columns.strides[sums] = SizeOf(arrays_[sums].dtype);
+}
+
+Layout::Denseness Layout::Density(const Dimension& dimension) const {
+  Denseness density = {0, 0};
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    if (arrays_[i].home == Home::kIndex) continue;
+    const int64_t stride = std::abs(dimension.strides[i]);
+    if (stride == SizeOf(arrays_[i].dtype)) density.adjacent += weights_[i];
+    density.closeness -= static_cast<double>(stride) * (weights_[i] + 0x1p-10);
+  }
+  return density;
+}
+
+// The traffic that a slot causes for each element: none if it is broadcast, as it stays in cache.
+uint8_t Layout::WeightOf(int number) const {
+  const Slot& slot = arrays_[number];
+  if (slot.extent != Extent::kElements) return 0;
+  for (int i = 0; i < inner.rank() && slot.home != Home::kLookup; ++i) {
+    if (inner[i].strides[number] == 0) return 0;
+  }
+  return static_cast<uint8_t>(SizeOf(slot.dtype) * (slot.written ? 2 : (slot.read ? 1 : 0)));
 }
 
 void Layout::Place(const Binding& binding, std::span<const Axis> axes, Side& side) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -44,6 +45,15 @@ class Layout {
   // Whether all of its elements are at multiples of their size.
   bool is_aligned(int slot) const { return aligned_[slot]; }
 
+  // How well a dimension suits being the innermost.
+  struct Denseness {
+    int64_t adjacent;  // Weighs the arrays whose elements are adjacent along it.
+    double closeness;  // Less the sum of all strides, likewise weighed.
+
+    auto operator<=>(const Denseness&) const = default;
+  };
+  Denseness Density(const Dimension& dimension) const;
+
   Side outer;
   Side inner;
 
@@ -51,6 +61,7 @@ class Layout {
   void Place(const Binding& binding, std::span<const Axis> axes, Side& side);
   void ReadIndex(const Binding& binding, int slot);
   void ReadArray(const Context& context, int slot, const Array* stand_in);
+  uint8_t WeightOf(int slot) const;
   Dimension& AppendEmpty(Side& side, int64_t size);
 
   std::span<const Slot> arrays_;
@@ -59,6 +70,7 @@ class Layout {
   std::array<Dimension*, kMaxDimensions> by_number_;
   std::array<intptr_t, kMaxArraySlots> origins_;
   std::array<bool, kMaxArraySlots> aligned_;
+  std::array<uint8_t, kMaxArraySlots> weights_;
   std::array<Dimension, kMaxDimensions + 2> storage_;
 };
 

@@ -53,22 +53,27 @@ void FindExtremesOf(const Fold& fold, const Tile& tile, bool across, int64_t fir
     }
     return;
   }
-  const hn::ScalableTag<int64_t> wide;
-  const hn::Rebind<T, decltype(wide)> d;
+  const hn::ScalableTag<T> d;
   const hn::RebindToSigned<decltype(d)> di;
-  for (int64_t row = 0; row < tile.width; row += hn::Lanes(d)) {
-    const size_t count = tile.width - row;
+  const hn::ScalableTag<int64_t> wide;
+  const int64_t lanes = hn::Lanes(d);
+  for (int64_t row = 0; row < tile.width; row += lanes) {
+    const int64_t count = std::min(tile.width - row, lanes);
     const auto extreme = hn::LoadN(d, extremes + row, count);
     auto found = hn::Zero(di);
     for (int i = static_cast<int>(tile.lines) - 1; i >= 0; --i) {
       const auto here = IsExtreme(hn::LoadN(d, line(i) + row, count), extreme);
       found = hn::IfThenElse(hn::RebindMask(di, here), hn::Set(di, i), found);
     }
+    const auto store = [&](auto found_here, int64_t lane) HWY_ATTR {
+      hn::StoreN(hn::Add(found_here, hn::Set(wide, first)), wide, positions + row + lane,
+                 count - lane);
+    };
     if constexpr (sizeof(T) == 8) {
-      hn::StoreN(hn::Add(found, hn::Set(wide, first)), wide, positions + row, count);
+      store(found, 0);
     } else {
-      hn::StoreN(hn::Add(hn::PromoteTo(wide, found), hn::Set(wide, first)), wide, positions + row,
-                 count);
+      store(hn::PromoteLowerTo(wide, found), 0);
+      if (count > lanes / 2) store(hn::PromoteUpperTo(wide, found), lanes / 2);
     }
   }
 }

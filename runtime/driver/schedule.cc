@@ -24,10 +24,12 @@ constexpr int64_t kL1TileBytes = 16 << 10;    // A tile that is visited more tha
 constexpr int64_t kL2TileBytes = 256 << 10;   // One that is not, or cannot be so small.
 constexpr int64_t kMostRows = 2048;           // In a tile.
 constexpr int64_t kSmallestDirectTile = 256;  // Elements. Smaller tiles are staged together.
-constexpr int64_t kTransposedLines = 32;      // So that whole cache lines get used.
-constexpr int64_t kTransposedWidth = 128;
+constexpr int64_t kTransposedLines = 16;      // So that whole cache lines get used.
+constexpr int64_t kTransposedSide = 64;
+constexpr int64_t kFarTransposedSide = 256;  // Memory wants longer runs than caches do.
 constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
 constexpr double kWorkerNanoseconds = 8000;  // The least work that pays for a thread.
+constexpr int64_t kLonePrefetch = 4096;      // Bytes.
 constexpr int64_t kGroupsPerWorker = 8;
 
 // Whether steps could use the slot in place, given the right strides.
@@ -51,6 +53,8 @@ Status Schedule::Decide() {
     if (slot.extent == Extent::kElements) element_bytes_ += SizeOf(slot.dtype);
   }
   element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
+  beyond_l2_ =
+      rows_ * row_length_ > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
   passes_ = static_cast<int>(std::ranges::count(stage.steps, true, &Step::is_pass));
 
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
@@ -77,6 +81,7 @@ void Schedule::Follow(const Schedule& model) {
   across = model.across;
   workers = 1;
   shares_rows = false;
+  streams = model.streams;
   keeps_whole_rows = model.keeps_whole_rows;
   worker_bytes = model.worker_bytes;
   layout.outer.Cut(model.layout.outer.capacity(), 0);
@@ -100,16 +105,14 @@ Walk Schedule::ChooseWalk() const {
   if (context.variant.walk != Walk::kAny) return context.variant.walk;
 
   const Dimension& columns = layout.outer.last();
-  const bool adjacent = Adjacency(columns, arrays) > Adjacency(layout.inner.last(), arrays);
-  if (row_length_ <= kShortRow) return adjacent ? Walk::kColumns : Walk::kShortRows;
-  return !contiguous && adjacent && columns.size >= kFewestColumns ? Walk::kColumns
-                                                                   : Walk::kContiguous;
+  const bool denser = layout.Density(columns) > layout.Density(layout.inner.last());
+  if (row_length_ <= kShortRow) return denser ? Walk::kColumns : Walk::kShortRows;
+  return !contiguous && denser && columns.size >= kFewestColumns ? Walk::kColumns
+                                                                 : Walk::kContiguous;
 }
 
 // Whether some array's adjacent elements lie in neighbouring lines rather than lanes.
-bool Schedule::IsTransposed() const {
-  return Adjacency(lines().last(), stage.slots.first(stage.arrays)) > 0;
-}
+bool Schedule::IsTransposed() const { return layout.Density(lines().last()).adjacent > 0; }
 
 void Schedule::CutAlong() {
   bool staged = layout.inner.rank() > 1;
@@ -121,10 +124,11 @@ void Schedule::CutAlong() {
   const bool transposed = staged && IsTransposed();
   const int64_t tile = (staged || passes_ > 1 ? kL1TileBytes : kL2TileBytes) >>
                        std::countr_zero<uint64_t>(element_bytes_);
+  const int64_t transposed_side = beyond_l2_ ? kFarTransposedSide : kTransposedSide;
   if (stage.reduces) {
     layout.inner.Cut(kChunk, kShortestDirectChunk);
   } else {
-    const int64_t most = std::max(transposed ? 0 : tile, kTransposedWidth);
+    const int64_t most = std::max(transposed ? 0 : tile, transposed_side);
     layout.inner.Cut(most, most);
   }
 
@@ -132,7 +136,9 @@ void Schedule::CutAlong() {
   int64_t fewest = 1;
   if (rows_ > 1) {
     const int64_t length = std::max<int64_t>(layout.inner.capacity(), 1);
-    rows = std::clamp(tile / length, transposed ? kTransposedLines : 1, kMostRows);
+    const int64_t for_transposing =
+        std::clamp(transposed_side * transposed_side / length, kTransposedLines, transposed_side);
+    rows = std::clamp(tile / length, transposed ? for_transposing : 1, kMostRows);
     rows = std::min(rows, CeilDiv(rows_, workers));
     fewest = kSmallestDirectTile / length;
   }
@@ -172,7 +178,26 @@ bool Schedule::IsDirect(int slot) const {
   return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
 }
 
+Buffer Schedule::InPlace(int number) const {
+  const Slot& slot = stage.slots[number];
+  Buffer buffer = {Buffer::kDirect, lines().last().strides[number], 0, 0, false};
+  if (!beyond_l2_ || across || slot.extent != Extent::kElements) return buffer;
+  const int64_t next_tile = buffer.stride * lines().capacity();
+  buffer.ahead =
+      passes_ == 1 ? kLonePrefetch : (std::abs(next_tile) <= kL2TileBytes ? next_tile : 0);
+
+  // A short line's tail would mix the two kinds of store in one cache line, which is slow.
+  const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
+  buffer.streams = slot.written && !slot.read && (line_bytes % 64 == 0 || line_bytes >= 2048) &&
+                   rows_ * row_length_ > CpuCapabilities().l3_bytes / element_bytes_;
+  for (int i = 0; i < stage.arrays; ++i) {
+    buffer.streams &= i == number || layout.origin(i) != layout.origin(number);
+  }
+  return buffer;
+}
+
 void Schedule::PlaceBuffers() {
+  streams = false;
   const int64_t chunks = layout.inner.blocks();
   const int slots = static_cast<int>(stage.slots.size());
   int64_t kept_bytes = 0;
@@ -181,18 +206,19 @@ void Schedule::PlaceBuffers() {
     const int64_t size = slot.home == Home::kExactSum ? sizeof(ExactSum) : SizeOf(slot.dtype);
     Buffer& buffer = buffers[i];
     if (i < stage.arrays && IsDirect(i)) {
-      buffer = {Buffer::kDirect, lines().last().strides[i], 0};
+      buffer = InPlace(i);
+      streams |= buffer.streams;
     } else if (slot.extent == Extent::kRows) {
       const int64_t bytes = Aligned(layout.outer.capacity() * size);
-      buffer = {0, bytes, bytes};
+      buffer = {0, bytes, bytes, 0, false};
     } else if (across && slot.extent == Extent::kColumns) {
-      buffer = {0, size, Aligned(lines().capacity() * size)};
+      buffer = {0, size, Aligned(lines().capacity() * size), 0, false};
     } else if (i < stage.arrays && !slot.written && lines().IsConstant(i) &&
                (slot.home != Home::kLookup || lines().IsConstant(slot.positions))) {
-      buffer = {0, 0, Aligned(lanes().capacity() * size)};
+      buffer = {0, 0, Aligned(lanes().capacity() * size), 0, false};
     } else {
       const int64_t stride = LineStride(lanes().capacity() * size);
-      buffer = {0, stride, stride * lines().capacity()};
+      buffer = {0, stride, stride * lines().capacity(), 0, false};
     }
     if (slot.home == Home::kKept) kept_bytes += buffer.bytes;
   }

@@ -22,6 +22,8 @@ struct Buffer {
   int64_t offset;
   int64_t stride;  // Between lines, direct or not. Of a fold's slot, between its levels.
   int64_t bytes;   // Of one tile.
+  int64_t ahead;   // As in Operand.
+  bool streams;
 };
 
 class Schedule {
@@ -45,6 +47,7 @@ class Schedule {
   Layout layout;
 
   bool across;
+  bool streams;  // Some output does.
   int workers;
   bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
   int64_t group_chunks;   // Then, how many chunks a worker takes at a time: a power of two.
@@ -59,12 +62,14 @@ class Schedule {
   void CutAcross(Walk walk);
   void ShareWork();
   bool IsDirect(int slot) const;
+  Buffer InPlace(int slot) const;
   void PlaceBuffers();
 
   int64_t rows_;
   int64_t row_length_;
   int64_t element_bytes_;  // Summed over the slots that have a value for each element.
   int passes_;
+  bool beyond_l2_;
 };
 
 }  // namespace lanewise

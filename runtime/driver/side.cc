@@ -1,40 +1,8 @@
 #include "runtime/driver/side.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
-#include <utility>
 
 namespace lanewise {
-
-int64_t Adjacency(const Dimension& dimension, std::span<const Slot> arrays) {
-  int64_t bytes = 0;
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    const Slot& slot = arrays[i];
-    if (slot.home != Home::kIndex && slot.extent == Extent::kElements &&
-        std::abs(dimension.strides[i]) == SizeOf(slot.dtype)) {
-      bytes += SizeOf(slot.dtype) * (slot.written ? 2 : 1);
-    }
-  }
-  return bytes;
-}
-
-void Side::Sort(std::span<const Slot> arrays) {
-  const auto innerness = [&](const Dimension* dimension) {
-    double distance = 0;
-    for (size_t i = 0; i < arrays.size(); ++i) {
-      if (arrays[i].home == Home::kIndex) continue;
-      distance += std::abs(static_cast<double>(dimension->strides[i]));
-    }
-    return std::pair(Adjacency(*dimension, arrays), -distance);
-  };
-  // An insertion sort: stable, and it does not allocate.
-  for (int i = 1; i < rank_; ++i) {
-    for (int j = i; j > 0 && innerness(dimensions_[j]) < innerness(dimensions_[j - 1]); --j) {
-      std::swap(dimensions_[j], dimensions_[j - 1]);
-    }
-  }
-}
 
 void Side::Merge(std::span<const Slot> arrays) {
   int kept = 0;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "runtime/driver/binding.h"
 #include "runtime/program.h"
@@ -31,9 +32,15 @@ class Side {
   Dimension& operator[](int i) const { return *dimensions_[i]; }
   const Dimension& last() const { return *dimensions_[rank_ - 1]; }
 
-  // Puts last the dimension along which most of the memory of `arrays` is adjacent, and the rest
-  // in the order of their strides.
-  void Sort(std::span<const Slot> arrays);
+  // An insertion sort by `key(dimension)`: stable, and it does not allocate.
+  template <class Key>
+  void Sort(const Key& key) {
+    for (int i = 1; i < rank_; ++i) {
+      for (int j = i; j > 0 && key(*dimensions_[j]) < key(*dimensions_[j - 1]); --j) {
+        std::swap(dimensions_[j], dimensions_[j - 1]);
+      }
+    }
+  }
   // Joins neighbours that every array steps through as one.
   void Merge(std::span<const Slot> arrays);
   // Gives `outer` all dimensions but the last.
@@ -80,9 +87,6 @@ class Side {
   int64_t pieces_;  // Blocks along it.
   int64_t blocks_;
 };
-
-// How much of the memory of `arrays` has adjacent elements along `dimension`. Outputs count double.
-int64_t Adjacency(const Dimension& dimension, std::span<const Slot> arrays);
 
 inline int64_t CeilDiv(int64_t a, int64_t b) { return a <= b ? 1 : (a + b - 1) / b; }
 

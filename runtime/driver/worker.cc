@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "hwy/cache_control.h"
 #include "runtime/driver/folds.h"
 #include "runtime/driver/staging.h"
 #include "runtime/executor.h"
@@ -14,7 +15,6 @@ namespace lanewise {
 namespace {
 
 constexpr int64_t kItemsPerWorker = 16;
-constexpr int64_t kFarthestPrefetch = 256 << 10;
 
 // One thread's view of one tile at a time.
 class Worker {
@@ -23,12 +23,18 @@ class Worker {
       : schedule_(schedule), stage_(schedule.stage), memory_(memory) {
     for (size_t i = 0; i < stage_.slots.size(); ++i) {
       const Buffer& buffer = schedule.buffers[i];
-      const bool direct = buffer.offset == Buffer::kDirect;
-      const int64_t ahead = direct ? buffer.stride * schedule.lines().capacity() : 0;
-      operands_[i] = {direct ? nullptr : memory + buffer.offset, buffer.stride,
-                      std::abs(ahead) <= kFarthestPrefetch ? ahead : 0};
+      operands_[i] = {buffer.offset == Buffer::kDirect ? nullptr : memory + buffer.offset,
+                      buffer.stride, buffer.ahead, buffer.streams};
     }
     for (int i = 0; i < stage_.arrays; ++i) staged_[i] = {};
+  }
+
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  // Stores that bypass the cache are not ordered with the one that says that the work is done.
+  ~Worker() {
+    if (schedule_.streams) hwy::FlushStream();
   }
 
   void RunTile(int64_t tile) {

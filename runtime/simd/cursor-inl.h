@@ -29,6 +29,7 @@ class Handle {
     return reinterpret_cast<Stored<T>*>(operand_.data + offset) + index;
   }
   HWY_INLINE int64_t ahead() const { return operand_.ahead; }
+  HWY_INLINE bool streams() const { return operand_.streams; }
 
  private:
   Operand operand_;
@@ -59,6 +60,18 @@ HWY_NOINLINE void StoreFew(hn::Vec<D> elements, hn::TFromD<D>* to, int64_t count
   hn::StoreN(elements, D(), to, count);
 }
 
+// Stores past the caches, in pieces of the alignment that `malloc` gives, which the CPU joins.
+template <class D>
+HWY_INLINE void StreamPieces(hn::Vec<D> elements, hn::TFromD<D>* to) {
+  if constexpr (D().MaxBytes() > 16) {
+    const hn::Half<D> half;
+    StreamPieces<hn::Half<D>>(hn::LowerHalf(half, elements), to);
+    StreamPieces<hn::Half<D>>(hn::UpperHalf(half, elements), to + hn::Lanes(half));
+  } else {
+    hn::Stream(elements, D(), to);
+  }
+}
+
 // The vector at `index` in `line`: whole, or if `kPartial` only its first `count` lanes. The others
 // load as zero, are not stored, and do not count in folds.
 template <class Op, bool kAcross, bool kPartial>
@@ -66,6 +79,7 @@ struct Cursor {
   int64_t line;
   int64_t index;
   int64_t count = 0;
+  int unrolled = 0;  // Which of the loop's vectors this is.
 
   template <class T, Extent kExtent>
   HWY_INLINE auto Load(const Handle<T, kExtent>& slot) const {
@@ -95,10 +109,28 @@ struct Cursor {
     }
   }
 
-  // Starts fetching the same place in the next tile, so that memory works while this pass computes.
+  // The same, for an output that the kernel does not read.
+  template <class T, class V>
+  HWY_INLINE void Write(const Elements<T>& slot, V value) const {
+    using Tag = hn::Rebind<Stored<T>, typename Op::D>;
+    if constexpr (HWY_ARCH_X86 && !kAcross && !kPartial && Tag().MaxBytes() >= 16) {
+      const auto elements = Op::template Elements<T>(value);
+      Stored<T>* to = slot.At(line, index);
+      if (slot.streams() && reinterpret_cast<uintptr_t>(slot.At(line, 0)) % 16 == 0) {
+        return StreamPieces<Tag>(elements, to);
+      }
+      hn::StoreU(elements, Tag(), to);
+    } else {
+      Store(slot, value);
+    }
+  }
+
+  // Starts fetching what comes later, so that memory works while this pass computes.
   template <class T>
   HWY_INLINE void Prefetch(const Elements<T>& slot) const {
     if constexpr (!kAcross && !kPartial) {
+      constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
+      if (unrolled * kBytes % 64 != 0) return;  // Once for each cache line is enough.
       __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead(), 0, 2);
     }
   }

@@ -100,7 +100,7 @@ struct RowAlong {
       const auto with_own = [&](const auto& earlier) LANEWISE_INLINE {
         loop([&](int64_t i) LANEWISE_INLINE {
           earlier(i);
-          body(Whole{line, i + (kVectors - 1) * Op::count()}, own...);
+          body(Whole{line, i + (kVectors - 1) * Op::count(), 0, kVectors - 1}, own...);
         });
       };
       if constexpr (kVectors == 1) {

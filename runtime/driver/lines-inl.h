@@ -1,0 +1,123 @@
+// Copies lines of adjacent elements. Each function returns false, having done nothing, for a shape
+// that it does not suit.
+#if defined(LANEWISE_RUNTIME_DRIVER_LINES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANEWISE_RUNTIME_DRIVER_LINES_INL_H_
+#undef LANEWISE_RUNTIME_DRIVER_LINES_INL_H_
+#else
+#define LANEWISE_RUNTIME_DRIVER_LINES_INL_H_
+#endif
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A copy alternates with computation, during which the hardware would stop fetching.
+inline constexpr int64_t kPrefetchBytes = 2048;
+
+// `height` lines of `width` adjacent elements, and where their copies go. Strides are in elements.
+template <class T>
+struct Lines {
+  const T* from;
+  int64_t from_stride;
+  T* to;
+  int64_t to_stride;
+  int64_t height;
+  int64_t width;
+};
+
+// Fills lines of at least one vector with `vector(d, line, i)`. The last vector overlaps the one
+// before it.
+template <class T, class D, class Vector>
+HWY_INLINE void FillLines(D d, const Lines<T> lines, const Vector& vector) {
+  const int64_t lanes = hn::Lanes(d);
+  for (int64_t line = 0; line < lines.height; ++line) {
+    const T* from = lines.from + line * lines.from_stride;
+    T* to = lines.to + line * lines.to_stride;
+    for (int64_t i = 0; i < lines.width - lanes; i += lanes)
+      hn::StoreU(vector(d, from, i), d, to + i);
+    hn::StoreU(vector(d, from, lines.width - lanes), d, to + lines.width - lanes);
+  }
+}
+
+// The same with the widest vectors that fit; false if even two lanes do not.
+template <class T, size_t kMostLanes = 64 / sizeof(T), class Vector>
+HWY_INLINE bool FillLinesOfAnyWidth(const Lines<T>& lines, const Vector& vector) {
+  const hn::CappedTag<T, kMostLanes> d;
+  if (lines.width >= static_cast<int64_t>(hn::Lanes(d))) {
+    FillLines(d, lines, vector);
+    return true;
+  }
+  if constexpr (kMostLanes > 2) return FillLinesOfAnyWidth<T, kMostLanes / 2>(lines, vector);
+  return false;
+}
+
+// Copies short lines that lie close together, several to a vector. False if they do not, or if the
+// target's masked loads and stores would touch what lies between them.
+template <class T>
+bool Respace(const Lines<T> lines) {
+  if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
+    return false;
+  } else {
+    constexpr int64_t kMostLanes = 64 / sizeof(T);
+    const hn::CappedTag<T, kMostLanes> d;
+    const int64_t lanes = hn::Lanes(d);
+    const int64_t widest = std::max(lines.from_stride, lines.to_stride);
+    if (std::min(lines.from_stride, lines.to_stride) < lines.width || 2 * widest > lanes)
+      return false;
+    const int64_t at_once = lanes / widest;
+    if (lines.height < 4 * at_once) return false;
+
+    std::array<T, kMostLanes> is_source = {};
+    std::array<T, kMostLanes> is_destination = {};
+    std::array<T, kMostLanes> source_of = {};
+    for (int64_t line = 0; line < at_once; ++line) {
+      for (int64_t i = 0; i < lines.width; ++i) {
+        is_source[line * lines.from_stride + i] = is_destination[line * lines.to_stride + i] = 1;
+        source_of[line * lines.to_stride + i] = static_cast<T>(line * lines.from_stride + i);
+      }
+    }
+    const auto loaded = hn::Ne(hn::LoadU(d, is_source.data()), hn::Zero(d));
+    const auto stored = hn::Ne(hn::LoadU(d, is_destination.data()), hn::Zero(d));
+    const auto order = hn::SetTableIndices(d, source_of.data());
+    for (int64_t next = 0; next < lines.height; next += at_once) {
+      const int64_t line = std::min(next, lines.height - at_once);
+      const T* from = lines.from + line * lines.from_stride;
+      __builtin_prefetch(from + kPrefetchBytes / sizeof(T));
+      hn::BlendedStore(hn::TableLookupLanes(hn::MaskedLoad(loaded, d, from), order), stored, d,
+                       lines.to + line * lines.to_stride);
+    }
+    return true;
+  }
+}
+
+// Copies lines that are read forwards (step 1), backwards (-1) or from one element (0).
+template <class T>
+bool CopyLines(const Lines<T>& lines, int64_t step) {
+  if (step == 1) {
+    return Respace(lines) ||
+           FillLinesOfAnyWidth(lines, [](auto d, const T* from, int64_t i)
+                                          HWY_ATTR { return hn::LoadU(d, from + i); });
+  }
+  if (step == 0) {
+    return FillLinesOfAnyWidth(
+        lines, [](auto d, const T* from, int64_t /*i*/) HWY_ATTR { return hn::Set(d, *from); });
+  }
+  const hn::ScalableTag<T> full;
+  if (step != -1 || lines.width < static_cast<int64_t>(hn::Lanes(full))) return false;
+  FillLines(full, lines, [](auto d, const T* from, int64_t i) HWY_ATTR {
+    return hn::Reverse(d, hn::LoadU(d, from - i - (hn::Lanes(d) - 1)));
+  });
+  return true;
+}
+
+}  // namespace lanewise::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
