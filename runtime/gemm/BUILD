@@ -7,6 +7,7 @@ cc_library(
     deps = [
         "//runtime:base",
         "//runtime:target",
+        "//runtime/simd",
         "//runtime/simd:config",
     ],
 )
@@ -34,6 +35,7 @@ cc_library(
         ":kernels",
         "//runtime:base",
         "//runtime:executor",
+        "//runtime:interface",
         "//runtime:scratch",
         "//runtime:target",
         "@highway//:hwy",

@@ -1,12 +1,12 @@
 #include "runtime/gemm/convert.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <type_traits>
 
 #include "hwy/base.h"
 #include "runtime/dtype.h"
+#include "runtime/scalar.h"
 
 namespace lanewise::gemm {
 namespace {
@@ -21,10 +21,8 @@ auto LoadValue(const std::byte* from) {
   } else {
     T value;
     std::memcpy(&value, from, sizeof(value));
-    if constexpr (std::is_same_v<T, BF16>) {
-      return std::bit_cast<float>(uint32_t{value.bits} << 16);
-    } else if constexpr (std::is_same_v<T, F16>) {
-      return hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(value.bits));
+    if constexpr (std::is_same_v<T, BF16> || std::is_same_v<T, F16>) {
+      return Scalars::Widen(value);
     } else {
       return value;
     }

@@ -14,6 +14,7 @@
 
 #include "hwy/highway.h"
 #include "runtime/gemm/kernels.h"
+#include "runtime/simd/float16-inl.h"
 
 // Unrolls the next loop fully, so that the vectors that it indexes stay in registers.
 #if HWY_COMPILER_CLANG
@@ -95,8 +96,12 @@ HWY_INLINE hn::Vec<D> LoadAnywhere(D d, const std::byte* from, int64_t count = 0
 template <class From, bool kEdge, class D>
 HWY_INLINE hn::Vec<D> LoadWidened(D d, const std::byte* from, int64_t count) {
   using To = hn::TFromD<D>;
-  const auto narrow = LoadAnywhere<kEdge>(hn::Rebind<From, D>(), from, count);
-  if constexpr (sizeof(From) == sizeof(To)) {
+  constexpr bool kHalf = std::is_same_v<From, hwy::float16_t>;
+  using Raw = std::conditional_t<kHalf, uint16_t, From>;
+  const auto narrow = LoadAnywhere<kEdge>(hn::Rebind<Raw, D>(), from, count);
+  if constexpr (kHalf) {
+    return lanewise::HWY_NAMESPACE::FromF16(d, narrow);
+  } else if constexpr (sizeof(From) == sizeof(To)) {
     return hn::BitCast(d, narrow);
   } else if constexpr (std::is_floating_point_v<To> && std::is_integral_v<From>) {
     return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), narrow));
