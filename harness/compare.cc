@@ -135,7 +135,8 @@ int64_t Expectation::LooseElements() const {
     if (!bound.number || bound.lo == bound.hi) return false;
     const auto lo = static_cast<double>(bound.lo);
     const auto hi = static_cast<double>(bound.hi);
-    return !(hi - lo < 0.1 * std::max(std::abs(lo), std::abs(hi)));
+    constexpr double kUnderflow = 1e-30;  // A result near zero has no relative accuracy to keep.
+    return !(hi - lo < 0.1 * std::max({std::abs(lo), std::abs(hi), kUnderflow}));
   });
 }
 
