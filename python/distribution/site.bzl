@@ -1,5 +1,7 @@
 """Lays out the Python package as it is installed."""
 
+load("@env_python//:defs.bzl", "HOST_CPU")
+
 def _include_path(header):
     """Returns how generated code names `header`, or None if it never does."""
     if header.owner.workspace_name == "highway":
@@ -8,7 +10,9 @@ def _include_path(header):
     return header.short_path if header.is_source and header.extension == "h" else None
 
 def _site_directory(ctx):
-    places = {"_core.so": ctx.file.extension}
+    exact = ctx.var.get("python_abi") == "exact"  # Only Python 3.11 needs this.
+    abi = "cpython-311-%s-linux-gnu" % HOST_CPU if exact else "abi3"
+    places = {"_core.%s.so" % abi: ctx.file.extension}
     for file in ctx.files.srcs:
         places[file.short_path.partition("python/lanewise/")[2]] = file
     for file in ctx.attr.vendored[DefaultInfo].default_runfiles.files.to_list():

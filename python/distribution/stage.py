@@ -49,8 +49,9 @@ def main() -> None:
         files[place] = Path(source).read_bytes()
         if place.endswith((".py", ".pyi")):
             files[place] = _VENDORED_IMPORT.sub(rb"\1lanewise._", files[place])
-    if _HIGHWAY.encode() in files["_core.so"]:  # It is not if Highway was built from source.
-        files["_core.so"] = _with_our_highway(files["_core.so"])
+    (extension,) = (place for place in files if place.endswith(".so"))
+    if _HIGHWAY.encode() in files[extension]:  # It is not if Highway was built from source.
+        files[extension] = _with_our_highway(files[extension])
         files[_OUR_HIGHWAY] = _with_our_highway(Path(sys.prefix, "lib", _HIGHWAY).read_bytes())
     files["kernels.pyi"] = emit_stubs(map(load, specs)).encode()
     for place, content in files.items():

@@ -9,8 +9,11 @@ def _link_repository(ctx):
         if any([root in target for target in ctx.attr.links.values()]):
             script = "import sysconfig; print(sysconfig.get_path('%s'), end='')" % name
             roots[root] = run(ctx, [roots["env"] + "/bin/python", "-I", "-c", script]).stdout
-    if "python_include" in roots:  # A wheel may be for another interpreter.
-        roots["python_include"] = ctx.getenv("LANEWISE_PYTHON_HEADERS", roots["python_include"])
+
+    # A wheel may be for another interpreter. A link would not do: the sandbox hides /tmp.
+    if "python_include" in roots and ctx.getenv("LANEWISE_PYTHON_HEADERS"):
+        run(ctx, ["cp", "-R", ctx.getenv("LANEWISE_PYTHON_HEADERS"), "python_copy"])
+        roots["python_include"] = "python_copy"
     for link, target in ctx.attr.links.items():
         if roots["cross"] or "{cross}" not in target:
             ctx.symlink(target.format(**roots), link)
