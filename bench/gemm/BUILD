@@ -1,5 +1,10 @@
 # These need oneDNN and OpenBLAS, which run.sh installs: it links their headers at `peers`, and
-# defines where their libraries are.
+# defines where their libraries are. Without them, the sources that need neither can still be linted.
+config_setting(
+    name = "has_peers",
+    define_values = {"has_gemm_peers": "1"},
+)
+
 cc_library(
     name = "peer_libraries",
     hdrs = glob(
@@ -22,13 +27,18 @@ cc_library(
 
 cc_binary(
     name = "gemm",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["peers.cc"],
+    ) + select({
+        ":has_peers": ["peers.cc"],
+        "//conditions:default": [],
+    }),
     tags = ["manual"],
     deps = [
-        ":peer_libraries",
         "//runtime:base",
         "//runtime:executor",
         "//runtime:target",
@@ -36,5 +46,8 @@ cc_binary(
         "//runtime/gemm:kernels",
         "//runtime/simd:config",
         "//runtime/simd/math",
-    ],
+    ] + select({
+        ":has_peers": [":peer_libraries"],
+        "//conditions:default": [],
+    }),
 )

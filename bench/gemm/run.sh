@@ -17,4 +17,4 @@ ln -sfn "$peers/include" bench/gemm/peers
 # threads from spinning through the other libraries' turns.
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
 export OPENBLAS_THREAD_TIMEOUT=22
-exec ./bazelw run --define=gemm_peers="$peers" //bench/gemm -- "$@"
+exec ./bazelw run --define=has_gemm_peers=1 --define=gemm_peers="$peers" //bench/gemm -- "$@"

@@ -42,6 +42,7 @@ void Convert(const std::byte* from, int64_t from_stride, int64_t count, std::byt
       std::memcpy(to + i * to_stride, from + i * from_stride, sizeof(To));
       if (sizeof(To) == 1 && flip) to[i * to_stride] ^= std::byte{0x80};
     } else {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number.
       const auto value = static_cast<To>(LoadValue<From>(from + i * from_stride));
       std::memcpy(to + i * to_stride, &value, sizeof(value));
     }

@@ -27,8 +27,8 @@ inline constexpr int kSweepWords = 4;
 
 // Takes an integer, as the address may lie outside every array.
 [[gnu::always_inline]] inline void PrefetchToL2(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
 // Memory that will soon be needed: `runs` runs of `run_lines` cache lines each. Kernels fetch it a
