@@ -140,7 +140,8 @@ double Seconds(const std::function<void()>& run) {
   using Clock = std::chrono::steady_clock;
   double best = INFINITY;
   int64_t calls = 1;
-  for (double total = 0, bursts = 0; total < 3e-3 || (bursts < 3 && total < 30e-3); ++bursts) {
+  double total = 0;
+  for (int bursts = 0; total < 3e-3 || (bursts < 3 && total < 30e-3); ++bursts) {
     const auto start = Clock::now();
     for (int64_t i = 0; i < calls; ++i) run();
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
@@ -247,11 +248,11 @@ int Main(const std::vector<std::string>& arguments) {
     if (flag == "--filter=") {
       settings.filter = value;
     } else if (flag == "--threads=") {
-      settings.threads = std::atoi(value);
-    } else if (flag == "--rounds=" && std::atoi(value) > 0) {
-      settings.rounds = std::atoi(value);
+      settings.threads = std::stoi(value);
+    } else if (flag == "--rounds=" && std::stoi(value) > 0) {
+      settings.rounds = std::stoi(value);
     } else if (flag == "--variants=") {
-      settings.variants = std::atoi(value) != 0;
+      settings.variants = std::stoi(value) != 0;
     } else {
       std::fputs(kUsage, stderr);
       return 2;
@@ -288,7 +289,7 @@ int Main(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   try {
     return lanewise::gemm::Main({argv + 1, argv + argc});
-  } catch (const std::exception& error) {  // From oneDNN, or a malformed filter.
+  } catch (const std::exception& error) {  // From oneDNN, or a malformed argument.
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
   }

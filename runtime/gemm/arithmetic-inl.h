@@ -29,7 +29,8 @@ struct Arithmetic {
   using AElement = AElementT;
   using BElement = BElementT;
   using D = hn::ScalableTag<Sum>;
-  static constexpr int kGroup = sizeof(Sum) / sizeof(BElement);
+  static constexpr int kWordBytes = sizeof(Sum);
+  static constexpr int kGroup = kWordBytes / sizeof(BElement);
 
   // A tile's sums, a row of B and a word of A fill 29 of 32 registers, or 15 of 16. Where the
   // multiplication is emulated, a larger tile would only be more code.

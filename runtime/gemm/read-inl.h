@@ -174,7 +174,7 @@ HWY_INLINE void TransposeTile(D d, const std::byte* from, int64_t from_stride, s
 }
 
 // See Kernels::transpose. Whole vectors go first, then single blocks, then single words.
-template <class Word, bool kWholeVectors = !HWY_HAVE_SCALABLE && !HWY_TARGET_IS_SVE>
+template <class Word, bool kWholeVectors = !kSizelessVectors>
 void Transpose(const std::byte* from, int64_t from_stride, int64_t rows, int64_t columns,
                std::byte* to, int64_t to_stride) {
   constexpr int64_t kBytes = sizeof(Word);

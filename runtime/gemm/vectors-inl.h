@@ -42,6 +42,12 @@ namespace lanewise::gemm::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+#if HWY_HAVE_SCALABLE || HWY_TARGET_IS_SVE
+inline constexpr bool kSizelessVectors = true;
+#else
+inline constexpr bool kSizelessVectors = false;
+#endif
+
 template <class V>
 struct Variables {
   V* at[24];
