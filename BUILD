@@ -14,3 +14,12 @@ filegroup(
     ),
     visibility = ["//tests:__subpackages__"],
 )
+
+filegroup(
+    name = "cmake_files",
+    srcs = ["CMakeLists.txt"] + glob([
+        "LICENSE*",
+        "cmake/*",
+    ]),
+    visibility = ["//python:__pkg__"],
+)

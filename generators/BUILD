@@ -1,5 +1,7 @@
 load("//tools:python.bzl", "python_binary", "python_library")
 
+exports_files(["main.py"])
+
 python_library(
     name = "generators",
     srcs = glob(

@@ -1,4 +1,5 @@
 load("//python/distribution:site.bzl", "site_directory")
+load("//python/distribution:sources.bzl", "cc_sources")
 load("//tools:python.bzl", "python_binary", "python_library")
 
 package(default_visibility = ["//visibility:public"])
@@ -15,8 +16,23 @@ site_directory(
         "//generated:kernels",
         "//harness:loops",
     ],
+    sources = [
+        ":cc_sources",
+        "//:cmake_files",
+        "//generators:main.py",
+        "//python/distribution:for_cmake",
+        "//python/native:exports.lds",
+    ],
     specs = ["//dsl/kernels"],
     vendored = "//generators",
+)
+
+cc_sources(
+    name = "cc_sources",
+    deps = [
+        "//python/native:_core.so",
+        "//runtime/c",
+    ],
 )
 
 # Depend on this to `import lanewise`.

@@ -12,3 +12,13 @@ python_binary(
         "//python:signature",
     ],
 )
+
+filegroup(
+    name = "for_cmake",
+    srcs = [
+        "from_source.py",
+        "stage.py",
+        "stubs.py",
+    ],
+    visibility = ["//python:__pkg__"],
+)

@@ -15,12 +15,15 @@ def _site_directory(ctx):
     places = {"_core.%s.so" % abi: ctx.file.extension}
     for file in ctx.files.srcs:
         places[file.short_path.partition("python/lanewise/")[2]] = file
-    for file in ctx.attr.vendored[DefaultInfo].default_runfiles.files.to_list():
+    vendored = ctx.attr.vendored[DefaultInfo].default_runfiles.files.to_list()
+    for file in vendored:
         places["_" + file.short_path] = file
     for library in ctx.attr.headers_of:
         for header in library[CcInfo].compilation_context.headers.to_list():
             if _include_path(header):
                 places["include/" + _include_path(header)] = header
+    for file in ctx.files.sources + ctx.files.srcs + ctx.files.specs + vendored:
+        places["source/" + file.short_path] = file
 
     site = ctx.actions.declare_directory(ctx.label.name)
     manifest = ctx.actions.declare_file(ctx.label.name + ".json")
@@ -39,6 +42,7 @@ site_directory = rule(
     attrs = {
         "extension": attr.label(allow_single_file = True),
         "headers_of": attr.label_list(providers = [CcInfo], doc = "For compiling users' specs."),
+        "sources": attr.label_list(allow_files = True, doc = "More for `lanewise emit --runtime`."),
         "specs": attr.label_list(allow_files = True, doc = "Those in the extension, for stubs."),
         "srcs": attr.label_list(allow_files = True),
         "vendored": attr.label(doc = "A Python library to move inside the package."),

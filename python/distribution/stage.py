@@ -21,6 +21,10 @@ _VENDORED_IMPORT = re.compile(rb"^( *from )(?=(?:dsl|generators)\b[\w.]* import 
 _HIGHWAY, _OUR_HIGHWAY = "libhwy.so.1", "libhwylw.so"
 
 
+def with_vendored_imports(module: bytes) -> bytes:
+    return _VENDORED_IMPORT.sub(rb"\1lanewise._", module)
+
+
 def _with_our_highway(binary: bytes) -> bytes:
     return binary.replace(f"{_HIGHWAY}\0".encode(), f"{_OUR_HIGHWAY}\0".encode())
 
@@ -47,8 +51,8 @@ def main() -> None:
     files = _licenses()
     for place, source in json.loads(manifest.read_bytes()).items():
         files[place] = Path(source).read_bytes()
-        if place.endswith((".py", ".pyi")):
-            files[place] = _VENDORED_IMPORT.sub(rb"\1lanewise._", files[place])
+        if place.endswith((".py", ".pyi")) and not place.startswith("source/"):
+            files[place] = with_vendored_imports(files[place])
     (extension,) = (place for place in files if place.endswith(".so"))
     if _HIGHWAY.encode() in files[extension]:  # It is not if Highway was built from source.
         files[extension] = _with_our_highway(files[extension])

@@ -1,5 +1,7 @@
 package(default_visibility = ["//python:__subpackages__"])
 
+exports_files(["exports.lds"])
+
 # Reads Python objects as the arguments of a kernel.
 cc_library(
     name = "arguments",

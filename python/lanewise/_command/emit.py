@@ -14,19 +14,7 @@ from lanewise._command.specs import CommandError, RejectedSpecsError
 
 def emit(specs: Sequence[Spec], library: str | None, directory: Path) -> None:
     """Writes LIBRARY.h and a source for each spec: all of them, or none."""
-    if library is None:
-        library = re.sub(r"[^\w-]", "_", Path(specs[0].path).stem)
-    if not re.fullmatch(r"[\w-]+", library):
-        raise CommandError(f"a library's name has letters, digits, '_' and '-'; got {library!r}")
-    try:
-        files = {f"{library}.h": emit_header(specs, library)}
-    except SpecError as error:
-        raise RejectedSpecsError(str(error)) from None
-    for spec in specs:
-        name = f"{Path(spec.path).name}.cc"
-        if name in files:
-            raise CommandError(f"two specs would both be emitted as {name}; rename one")
-        files[name] = emit_source(spec, library)
+    files = library_files(specs, library_name(specs, library))
     for name in files:
         if (directory / name).is_dir():
             raise CommandError(f"cannot write {directory / name}: it is a directory")
@@ -35,6 +23,28 @@ def emit(specs: Sequence[Spec], library: str | None, directory: Path) -> None:
     except OSError as error:
         raise CommandError(f"cannot write into {directory}: {error.strerror}") from None
     print(*(directory / name for name in files), sep="\n")
+
+
+def library_name(specs: Sequence[Spec], library: str | None) -> str:
+    if library is None:
+        library = re.sub(r"[^\w-]", "_", Path(specs[0].path).stem)
+    if not re.fullmatch(r"[\w-]+", library):
+        raise CommandError(f"a library's name has letters, digits, '_' and '-'; got {library!r}")
+    return library
+
+
+def library_files(specs: Sequence[Spec], library: str, home: str = "") -> dict[str, str]:
+    """`home` is the sources' directory as an #include names it, if that is known."""
+    try:
+        files = {f"{library}.h": emit_header(specs, library)}
+    except SpecError as error:
+        raise RejectedSpecsError(str(error)) from None
+    for spec in specs:
+        name = f"{Path(spec.path).name}.cc"
+        if name in files:
+            raise CommandError(f"two specs would both be emitted as {name}; rename one")
+        files[name] = emit_source(spec, library, include_path=home and f"{home}/{name}")
+    return files
 
 
 def _write(files: dict[str, str], directory: Path) -> None:

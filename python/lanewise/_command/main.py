@@ -10,6 +10,7 @@ from lanewise import __version__
 from lanewise._command.emit import emit
 from lanewise._command.explain import explain
 from lanewise._command.specs import CommandError, RejectedSpecsError, load_specs, select_kernels
+from lanewise._command.vendor import vendor
 from lanewise._compiler import CompileError
 
 
@@ -39,7 +40,13 @@ def _run(arguments: argparse.Namespace) -> int:
         for spec in specs:
             print(f"{spec.path}: ok: {', '.join(kernel.name for kernel in spec.kernels)}")
     elif arguments.command == "emit":
-        emit(specs, arguments.library, arguments.output_dir)
+        parts = (arguments.c_interface, arguments.python)
+        if arguments.runtime or any(parts):
+            vendor(specs, arguments.library, arguments.output_dir, *parts)
+        elif specs:
+            emit(specs, arguments.library, arguments.output_dir)
+        else:
+            raise CommandError("emit needs a SPEC, or --runtime for the kernel library")
     elif arguments.command == "explain":
         print("\n\n".join(explain(kernel) for _, kernel in select_kernels(specs, arguments.kernel)))
     else:
@@ -58,13 +65,13 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"lanewise {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def on_specs(name: str, summary: str) -> argparse.ArgumentParser:
+    def on_specs(name: str, summary: str, count: str = "+") -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
-        command.add_argument("specs", nargs="+", type=Path, metavar="SPEC")
+        command.add_argument("specs", nargs=count, type=Path, metavar="SPEC")
         return command
 
     on_specs("check", "report every mistake in the specs")
-    emit = on_specs("emit", "write a library's C++ header and sources")
+    emit = on_specs("emit", "write a library's C++ header and sources", "*")
     explain = on_specs("explain", "show each kernel's plan, passes, variants and costs")
     test = on_specs("test", "compare each kernel with its scalar reference, on every target")
     bench = on_specs("bench", "time each kernel on every target and in every variant")
@@ -74,6 +81,12 @@ def _parser() -> argparse.ArgumentParser:
     emit.add_argument(
         "-o", "--output-dir", type=Path, default=Path(), metavar="DIR", help="default: here"
     )
+    for flag, meaning in [
+        ("--runtime", "add the runtime's sources; with no SPEC, emit the kernel library"),
+        ("--c-interface", "the same, and the C interface"),
+        ("--python", "the same, and the C interface and the Python package"),
+    ]:
+        emit.add_argument(flag, action="store_true", help=meaning)
     only = "only this one; may be repeated"
     for command in (explain, test, bench):
         command.add_argument("--kernel", action="append", default=[], metavar="NAME", help=only)
