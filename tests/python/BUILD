@@ -16,5 +16,6 @@ load("//tools:python.bzl", "python_test")
         "calls_test",
         "command_test",
         "compile_test",
+        "vendor_test",
     ]
 ]
