@@ -43,13 +43,11 @@ set_target_properties(lanewise_python PROPERTIES
   PREFIX "" OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>"
   CXX_VISIBILITY_PRESET hidden)
 target_compile_options(lanewise_python PRIVATE -fno-strict-aliasing)  # For nanobind.
+target_compile_definitions(lanewise_python PRIVATE NB_DOMAIN=lanewise)
 target_include_directories(lanewise_python SYSTEM PRIVATE
   "${LANEWISE_PYTHON_INCLUDE}" "${LANEWISE_NUMPY_INCLUDE}" "${LANEWISE_DLPACK_INCLUDE}"
   "${nanobind}/include" "${nanobind}/ext/robin_map/include")
-target_link_libraries(lanewise_python PRIVATE lanewise::kernels ${CMAKE_DL_LIBS})
-if(TARGET lanewise::c)
-  target_link_libraries(lanewise_python PRIVATE lanewise::c)
-endif()
+target_link_libraries(lanewise_python PRIVATE lanewise::c lanewise::kernels ${CMAKE_DL_LIBS})
 target_link_options(lanewise_python
   PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/python/native/exports.lds")
 
