@@ -44,6 +44,27 @@ HWY_INLINE hn::Mask<To> MaskFor(To to, From from, hn::Mask<From> mask) {
   }
 }
 
+// Calls `compute` on each lane of the operands. For baseline targets, where Highway's own
+// operation is missing or does not follow IEEE 754.
+template <class D, class Compute, class... V>
+HWY_INLINE hn::Vec<D> LaneByLane(D d, const Compute& compute, V... operands) {
+  auto result = hn::Zero(d);
+  for (size_t i = 0; i < hn::Lanes(d); ++i) {
+    result = hn::InsertLane(result, i, compute(hn::ExtractLane(operands, i)...));
+  }
+  return result;
+}
+
+// EMU128's DemoteTo stops at the largest finite value.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> F32FromF64(D d, V value) {
+  if constexpr (HWY_TARGET == HWY_EMU128) {
+    return LaneByLane(d, [](double lane) { return static_cast<float>(lane); }, value);
+  } else {
+    return hn::DemoteTo(d, value);
+  }
+}
+
 // Clears the low `kBits` bits of signed integers, and sets the next one if any of them was set.
 // Rounding the result more coarsely is then the same as rounding the original.
 template <int kBits, class D>
@@ -71,7 +92,7 @@ HWY_INLINE VectorOf<float, D> ToOddF32(D d, V value) {
   } else if constexpr (std::is_same_v<From, double>) {
     const hn::RebindToSigned<D> di;
     const auto odd = hn::BitCast(d, Sticky<39>(di, hn::BitCast(di, value)));
-    return hn::DemoteTo(hn::Rebind<float, D>(), odd);
+    return F32FromF64(hn::Rebind<float, D>(), odd);
   } else {
     return ToOddF32(d, ToOddFloat(hn::Rebind<From, D>(), value));
   }
@@ -88,7 +109,7 @@ HWY_INLINE VectorOf<T, D> ToFloat(D /*d*/, V value) {
   } else if constexpr (sizeof(From) < sizeof(T)) {
     return hn::PromoteTo(to, value);
   } else if constexpr (std::is_same_v<From, double>) {
-    return hn::DemoteTo(to, value);
+    return F32FromF64(to, value);
   } else {
     return hn::DemoteTo(to, ToOddFloat(hn::Rebind<From, D>(), value));
   }

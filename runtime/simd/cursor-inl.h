@@ -130,7 +130,8 @@ struct Cursor {
   HWY_INLINE void Prefetch(const Elements<T>& slot) const {
     if constexpr (!kAcross && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
-      if (unrolled * kBytes % 64 != 0) return;  // Once for each cache line is enough.
+      // Once for each cache line is enough.
+      if (unrolled * kBytes % 64 != 0 || slot.ahead() == 0) return;
       __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead(), 0, 2);
     }
   }

@@ -81,7 +81,6 @@ class Lanes {
   template <class V> static HWY_INLINE V Add(V a, V b) { return hn::Add(a, b); }
   template <class V> static HWY_INLINE V Sub(V a, V b) { return hn::Sub(a, b); }
   template <class V> static HWY_INLINE V Mul(V a, V b) { return hn::Mul(a, b); }
-  template <class V> static HWY_INLINE V Div(V a, V b) { return hn::Div(a, b); }
   template <class V> static HWY_INLINE V Neg(V a) { return hn::Neg(a); }
   template <class V> static HWY_INLINE V Abs(V a) { return Magnitude(a); }
   template <class V> static HWY_INLINE V Sqrt(V a) { return hn::Sqrt(a); }
@@ -119,6 +118,16 @@ class Lanes {
   template <class V> static HWY_INLINE Mask IsFinite(V a) { return Shared<V>(hn::IsFinite(a)); }
   // clang-format on
 
+  // EMU128's Div gives 0 for a zero divisor.
+  template <class V>
+  static HWY_INLINE V Div(V a, V b) {
+    if constexpr (HWY_TARGET == HWY_EMU128) {
+      return LaneByLane(TagOf<V>(), [](auto x, auto y) { return x / y; }, a, b);
+    } else {
+      return hn::Div(a, b);
+    }
+  }
+
   template <class V>
   static HWY_INLINE V Sign(V a) {
     const TagOf<V> d;
@@ -144,12 +153,7 @@ class Lanes {
     if constexpr (HWY_NATIVE_FMA) {
       return hn::MulAdd(a, b, c);
     } else {
-      for (size_t i = 0; i < hn::Lanes(TagOf<V>()); ++i) {
-        const auto lane =
-            std::fma(hn::ExtractLane(a, i), hn::ExtractLane(b, i), hn::ExtractLane(c, i));
-        c = hn::InsertLane(c, i, lane);
-      }
-      return c;
+      return LaneByLane(TagOf<V>(), [](auto... lanes) { return std::fma(lanes...); }, a, b, c);
     }
   }
 

@@ -51,9 +51,6 @@ HWY_INLINE void Lift(bool condition, const Body& body) {
 // One row, with lanes along it.
 template <class Op>
 struct RowAlong {
-  // No accumulator takes more terms than this before it joins a total, which keeps errors small.
-  static constexpr int64_t kTermsInRun = 16;
-
   int64_t line;
   int64_t width;
 
@@ -68,12 +65,14 @@ struct RowAlong {
     // A group of registers already is several vectors.
     constexpr int kVectors = std::max(kUnroll >> Op::kGroupLog2, 1);
     const int64_t lanes = Op::count();
+    // An accumulator joins the total after so many terms, so that neither gets many in a chunk.
+    const int64_t terms = kVectors * lanes < 8 ? 64 : 16;
     [&](typename Reducers::V... totals) LANEWISE_INLINE {
       int64_t i = 0;
       LANEWISE_AS_WRITTEN
       while (i + kVectors * lanes <= width) {
         const int64_t end =
-            sizeof...(Reducers) > 0 ? std::min(width, i + kTermsInRun * kVectors * lanes) : width;
+            sizeof...(Reducers) > 0 ? std::min(width, i + terms * kVectors * lanes) : width;
         const auto loop = [&](const auto& step) LANEWISE_INLINE {
           LANEWISE_AS_WRITTEN
           for (; i + kVectors * lanes <= end; i += kVectors * lanes) step(i);
