@@ -188,8 +188,9 @@ class Checker {
                          quick_ || random_.OneIn(2) ? Layout::kContiguous : Layout::kTransposed);
 
     for (; threaded_volume_ <= kMostThreadedElements; threaded_volume_ *= 3) {
-      const int64_t size = seed.geometry[axis] * threaded_volume_ / Volume(seed) + 1;
-      const Problem problem = Resized(seed, axis, std::max(size, seed.geometry[axis]));
+      // A multiple of the seed's size is likely to satisfy the same asserts.
+      const int64_t times = threaded_volume_ / Volume(seed) + 1;
+      const Problem problem = Resized(seed, axis, times * seed.geometry[axis]);
       if (!problem.AssertsHold()) return {};
       Outputs threaded;
       trial.threads = static_cast<int>(random_.Between(2, 7));
