@@ -1,5 +1,8 @@
 exports_files([
     ".clang-tidy",
+    "README.md",
+    "docs/cpp.md",
+    "docs/tutorial.md",
     "pyproject.toml",
 ])
 
