@@ -26,7 +26,7 @@ class Session {
   void Measure(const Case& next, benchmark::State& state) {
     if (const Status status = TryToMeasure(next, state); !status.ok()) {
       std::cerr << next.Name() << ": " << status.message() << '\n';
-      state.SkipWithError(status.message().c_str());
+      state.SkipWithError(status.message());
       failed_ = true;
     }
   }

@@ -29,7 +29,7 @@ class View {
   // One axis, from a std::span, std::vector, std::array or the like.
   template <std::ranges::contiguous_range Range>
     requires std::is_constructible_v<std::span<T>, Range>
-  View(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload)
+  View(Range&& range)  // NOLINT(google-explicit-constructor, bugprone-forwarding-*)
       : View(std::ranges::data(range), {std::ranges::ssize(range)}) {}
 
   // Contiguous in C order. With an empty shape, a single value.
@@ -52,7 +52,8 @@ class View {
 
   template <class Mutable>
     requires std::is_same_v<const Mutable, T>
-  View(const View<Mutable>& other) : View(other.array()) {}
+  View(const View<Mutable>& other)  // NOLINT(google-explicit-constructor)
+      : View(other.array()) {}
 
   // `array` must have elements of type T.
   explicit View(const Array& array)

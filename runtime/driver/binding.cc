@@ -39,9 +39,10 @@ Status CheckArray(const Kernel& kernel, size_t number, const Array& array) {
     empty |= size == 0;
     if (size <= 1) continue;
     int64_t reach = array.strides[i];
-    if (!Scale(count, size) || !Scale(reach, size - 1) || (span += std::abs(reach)) > kMaxCount) {
+    if (!Scale(count, size) || !Scale(reach, size - 1) || span + std::abs(reach) > kMaxCount) {
       return refuse("is too large: its sizes ", ShapeText(array), " or strides overflow");
     }
+    span += std::abs(reach);
   }
   if (array.data == nullptr && !empty) return refuse("has null data");
   return {};

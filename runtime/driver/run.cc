@@ -43,7 +43,8 @@ Status AttachTemporaries(const Kernel& kernel, std::span<const Temporary> tempor
   for (const Temporary& temporary : temporaries) {
     TemporaryArray measured;
     const int64_t bytes = Describe(binding, temporary, measured);
-    if (bytes < 0 || (total += bytes) > kMaxCount) {
+    total += bytes;
+    if (bytes < 0 || total > kMaxCount) {
       return Error(StatusCode::kOutOfMemory, kernel.name,
                    ": its intermediate values are too large");
     }

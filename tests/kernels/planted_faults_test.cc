@@ -38,7 +38,7 @@ std::string Verdict(std::string_view name, const harness::Caller& caller) {
 template <class Fault>
 std::string VerdictAfter(std::string_view name, const Fault& fault) {
   return Verdict(name, [&](const Kernel& kernel, Arguments arguments, const Options& options) {
-    const Status status = Call(kernel, arguments, options);
+    Status status = Call(kernel, arguments, options);
     if (status.ok()) fault(arguments, options);
     return status;
   });
