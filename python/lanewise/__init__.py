@@ -46,8 +46,8 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name == "kernels":
-            return importlib.import_module("lanewise.kernels")
+        if name in ("deepspeed", "kernels", "optim"):
+            return importlib.import_module(f"lanewise.{name}")
         for home, names in _HOMES.items():
             if name in names:
                 globals()[name] = getattr(importlib.import_module(f"lanewise.{home}"), name)

@@ -38,6 +38,11 @@ class Declaration(Kernel):
         /,
     ) -> None: ...
 
+class OpenMp:
+    @staticmethod
+    def of(path: bytes, /) -> OpenMp | None:
+        """The OpenMP runtime that a loaded shared object uses."""
+
 class Function:
     __name__: str
     __qualname__: str
@@ -69,6 +74,17 @@ def make_function(
 def pack(b: object) -> Packed: ...
 def library_kernels() -> list[Kernel]: ...
 def load_kernel(path: bytes, /) -> Kernel: ...
+def call_many(
+    groups: list[tuple[Kernel, list[tuple[Any, ...]], dict[str, Any]]],
+    openmp: OpenMp | None,
+    team: int,
+) -> None:
+    """Calls each group's kernel once for each of its rows, as `kernel(*row, **shared)`.
+
+    All calls are checked before any runs, and no `Out` may be left out. They run on up to `team`
+    threads of `openmp`, or else on Lanewise's own.
+    """
+
 def compiled_targets() -> list[Target]: ...
 def find_target(name: str, /) -> Target: ...
 def watch_target(getter: Callable[[], Target | None], /) -> None: ...

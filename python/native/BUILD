@@ -32,6 +32,23 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "call_many",
+    srcs = [
+        "batch.cc",
+        "batch.h",
+        "call_many.cc",
+        "openmp.cc",
+        "openmp.h",
+    ],
+    hdrs = ["call_many.h"],
+    deps = [
+        ":arguments",
+        "//runtime",
+        "@nanobind",
+    ],
+)
+
 # It has its own copy of the C++ library and exports one symbol, so any system can load it.
 cc_binary(
     name = "_core.so",
@@ -55,6 +72,7 @@ cc_binary(
     deps = [
         "exports.lds",
         ":arguments",
+        ":call_many",
         "//generated:kernels",
         "//harness",
         "//runtime",

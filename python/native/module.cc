@@ -1,6 +1,7 @@
 // The extension module, lanewise._core. lanewise/_core.pyi describes it.
 #include <nanobind/stl/string_view.h>
 
+#include "python/native/call_many.h"
 #include "python/native/function.h"
 #include "python/native/interpreter.h"
 #include "python/native/kernels.h"
@@ -59,6 +60,7 @@ NB_MODULE(_core, module) {
   lanewise::python::DefineTargets(module);
   lanewise::python::DefineThreads(module);
   lanewise::python::DefineKernels(module);
+  lanewise::python::DefineCallMany(module);
   lanewise::python::DefineFunction(module);
   lanewise::python::DefinePacked(module);
   lanewise::python::DefineTrials(module);

@@ -1,0 +1,140 @@
+#include "python/native/call_many.h"
+
+#include <nanobind/stl/optional.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "python/native/batch.h"
+#include "python/native/openmp.h"
+#include "python/native/operand.h"
+#include "runtime/call.h"
+
+namespace lanewise::python {
+namespace {
+
+using enum StatusCode;
+
+// Fewer elements take microseconds, and getting the GIL back can take milliseconds.
+constexpr int64_t kReleaseGilFrom = 1 << 15;
+
+class Batch {
+ public:
+  explicit Batch(const Options& options) : options_(options) {}
+
+  // Reads and checks a call for each of `rows`, which hold its first arguments.
+  Status Add(const Kernel& kernel, const nb::list& rows, const nb::dict& shared) {
+    std::vector<Argument> common(kernel.parameters.size());
+    size_t first_shared = common.size();
+    for (const auto [name, object] : shared) {
+      const size_t number = std::ranges::find(kernel.parameters, TextOf(name), &Parameter::name) -
+                            kernel.parameters.begin();
+      if (number == common.size()) {
+        return Error(kInvalidType, kernel.name, ": has no argument '", TextOf(name), "'");
+      }
+      LANEWISE_RETURN_IF_ERROR(Read(kernel, number, object, common[number]));
+      first_shared = std::min(first_shared, number);
+    }
+
+    const size_t count = rows.size();
+    std::span<Argument> unused = arguments_.emplace_back(count * common.size());
+    for (size_t i = 0; i < count; ++i, unused = unused.subspan(common.size())) {
+      const auto row = nb::cast<nb::tuple>(rows[i]);
+      if (row.size() > first_shared) {
+        return Error(kInvalidType, kernel.name, ": takes at most ", first_shared,
+                     " arguments in a row; got ", row.size());
+      }
+      std::ranges::copy(common, unused.begin());
+      const Status status = AddCall(kernel, row, unused.first(common.size()));
+      if (status.ok()) continue;
+      if (count == 1) return status;
+      return Error(status.code(), status.message(), " (in call ", i + 1, " of ", count, ")");
+    }
+    return {};
+  }
+
+  Status Run() {
+    Status status;
+    {
+      std::optional<nb::gil_scoped_release> released;
+      if (elements_ >= kReleaseGilFrom) released.emplace();
+      status = RunBatch(calls_, options_);
+    }
+    // What MarkWritten does, for all at once.
+    static constinit Imported increment_version("lanewise._torch", "increment_version");
+    if (written_tensors_.size() > 0) (*increment_version)(written_tensors_);
+    return status;
+  }
+
+ private:
+  Status AddCall(const Kernel& kernel, const nb::tuple& row, std::span<Argument> arguments) {
+    size_t number = 0;
+    for (const nb::handle object : row) {
+      LANEWISE_RETURN_IF_ERROR(Read(kernel, number, object, arguments[number]));
+      ++number;
+    }
+    for (; number < arguments.size(); ++number) {
+      const Parameter& parameter = kernel.parameters[number];
+      if (parameter.is_array() && std::holds_alternative<Omitted>(arguments[number])) {
+        return Error(kInvalidType, kernel.name, ": argument '", parameter.name, "' is missing");
+      }
+    }
+    BatchedCall call = {&kernel, nullptr, arguments};
+    LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, arguments, std::nullopt, call.instance));
+    LANEWISE_RETURN_IF_ERROR(CheckCall(call, options_));
+    calls_.push_back(call);
+    elements_ += std::min(Elements(call), kReleaseGilFrom);
+    return {};
+  }
+
+  Status Read(const Kernel& kernel, size_t number, nb::handle object, Argument& argument) {
+    const Parameter& parameter = kernel.parameters[number];
+    const Status status = parameter.is_array()
+                              ? Hold(object, parameter.is_written(), argument)
+                              : ReadScalar(object, kernel.instances[0].dtypes[number], argument);
+    if (status.ok()) return {};
+    return Error(status.code(), kernel.name, ": argument '", parameter.name, "' ",
+                 status.message());
+  }
+
+  Status Hold(nb::handle object, bool written, Argument& argument) {
+    Operand& operand = operands_.emplace_back();
+    LANEWISE_RETURN_IF_ERROR(ReadArray(object, operand));
+    argument = operand.array();
+    if (written && operand.kind == ArrayKind::kTorch) written_tensors_.append(object);
+    return {};
+  }
+
+  Options options_;
+  std::deque<Operand> operands_;  // Arguments point into these, which therefore never move.
+  nb::list written_tensors_;
+  std::vector<std::vector<Argument>> arguments_;
+  std::vector<BatchedCall> calls_;
+  int64_t elements_ = 0;
+};
+
+void CallMany(const nb::list& groups, const OpenMp* openmp, int team) {
+  std::optional<OpenMpExecutor> hosted;
+  Options options = {.target = ChosenTarget(), .executor = &DefaultExecutor()};
+  if (openmp != nullptr) options.executor = &hosted.emplace(*openmp, std::max(team, 1));
+  Batch batch(options);
+  for (const nb::handle group : groups) {
+    RaiseIfError(batch.Add(nb::cast<const Kernel&>(group[0]), nb::cast<nb::list>(group[1]),
+                           nb::cast<nb::dict>(group[2])));
+  }
+  RaiseIfError(batch.Run());
+}
+
+}  // namespace
+
+void DefineCallMany(nb::module_& module) {
+  nb::class_<OpenMp>(module, "OpenMp").def_static("of", [](const nb::bytes& path) {
+    return OpenMp::Of(path.c_str());
+  });
+  module.def("call_many", CallMany, nb::arg("groups"), nb::arg("openmp").none(), nb::arg("team"));
+}
+
+}  // namespace lanewise::python
