@@ -7,3 +7,7 @@ dependencies:
   - numpy=2.5.4
   - ml_dtypes=0.5.4
   - pytest=9.1.1
+  - pip
+  - pip:
+      - deepspeed==0.20.4 # Installing it compiles none of its ops.
+      - transformers==5.17.0 # conda-forge's does not resolve beside these.
