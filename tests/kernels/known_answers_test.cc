@@ -201,7 +201,7 @@ TEST_P(KnownAnswer, IntegerProductsNeitherSaturateNorWrap) {
   int64_t total = 0;
   Run("byte_dot", View(a), View(b), Single(total));
   EXPECT_EQ(total, 64770);
-  Run("sum_of_squares", View(x), Single(total));
+  Run("integer_squares", View(x), Single(total));
   EXPECT_EQ(total, 8589672450);
 }
 
