@@ -68,17 +68,17 @@ class CpuAdam(_Op):
 
     def adam_update(self, optimizer_id: int, *arguments: Any) -> int:
         kernel = "adamw" if self._is_decoupled(optimizer_id) else "adam"
-        return _run(kernel, arguments[7:11], _adam_scalars(*arguments[:7], *arguments[11:]))
+        return _run(kernel, arguments[7:11], _adam_scalars(*arguments[:7]) + arguments[11:])
 
     adam_update_scaled = adam_update  # With a grad_scale.
 
     def adam_update_scaled_copy(self, optimizer_id: int, *arguments: Any) -> int:
         grad_scale, params_copy = arguments[11:]
-        scalars = (*_adam_scalars(*arguments[:7], grad_scale), self._is_decoupled(optimizer_id))
+        scalars = (*_adam_scalars(*arguments[:7]), grad_scale, self._is_decoupled(optimizer_id))
         return _run("adam_with_copy", (*arguments[7:11], params_copy), scalars)
 
     def adam_rollback(self, optimizer_id: int, *arguments: Any) -> int:
-        scalars = (*_adam_scalars(*arguments[:7]), self._is_decoupled(optimizer_id))
+        scalars = (*_adam_scalars(*arguments[:7]), 1.0, self._is_decoupled(optimizer_id))
         return _run("adam_rollback", arguments[7:], scalars)
 
     def adam_copy_supported(self) -> bool:
@@ -174,10 +174,9 @@ def _adam_scalars(
     eps: float,
     weight_decay: float,
     bias_correction: bool,
-    grad_scale: float = 1.0,
 ) -> Row:
     """A checkpoint or a configuration may hold these as tensors or other numbers."""
-    return int(step), float(lr), beta1, beta2, eps, weight_decay, bool(bias_correction), grad_scale
+    return int(step), float(lr), beta1, beta2, eps, weight_decay, bool(bias_correction)
 
 
 def _run(kernel: str, tensors: tuple[Tensor, ...], scalars: Row) -> int:
