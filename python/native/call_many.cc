@@ -48,7 +48,7 @@ class Batch {
                      " arguments in a row; got ", row.size());
       }
       std::ranges::copy(common, unused.begin());
-      const Status status = AddCall(kernel, row, unused.first(common.size()));
+      Status status = AddCall(kernel, row, unused.first(common.size()));
       if (status.ok()) continue;
       if (count == 1) return status;
       return Error(status.code(), status.message(), " (in call ", i + 1, " of ", count, ")");
@@ -65,7 +65,7 @@ class Batch {
     }
     // What MarkWritten does, for all at once.
     static constinit Imported increment_version("lanewise._torch", "increment_version");
-    if (written_tensors_.size() > 0) (*increment_version)(written_tensors_);
+    if (!written_tensors_.empty()) (*increment_version)(written_tensors_);
     return status;
   }
 
