@@ -5,11 +5,13 @@ from functools import reduce
 
 from dsl.diagnostics import PlanError
 from dsl.dtypes import DType
+from dsl.graph import bounds_of
 from dsl.ir import Axes, Instance, Node, Reduction, SumMode, rewritten
 from dsl.ops import Op
 
 _BYTES = (DType.U8, DType.I8)
 _MOST_FACTORS = 16
+_WHOLE_NUMBERS = {DType.F32: 1 << 24, DType.F64: 1 << 53}  # None is missing up to here.
 
 
 def group_factors(instance: Instance) -> Instance:
@@ -89,20 +91,30 @@ class _Rewriter:
                 'a matrix product cannot have mode="exact"',
                 "remove the mode; storing it straight into an f64 output makes it more accurate",
             )
-        return self._without_offsets(*map(_unwidened, summand.args))
+        return self._without_offsets(*map(self._unwidened, summand.args))
 
     def _factors(self) -> list[Node]:
         """The summand, split at its multiplications and looking through exact widening."""
         factors: list[Node] = []
         stack = [self._total.args[0]]
         while stack:
-            node = _unwidened(stack.pop())
+            node = self._unwidened(stack.pop())
             splits = node.op is Op.MUL and not node.uniform and self._keeps_meaning(node)
             if splits and len(factors) + len(stack) < _MOST_FACTORS:
                 stack += reversed(node.args)
             else:
                 factors.append(node)
         return factors
+
+    def _unwidened(self, node: Node) -> Node:
+        """Strips conversions that the engine's packing makes too, or that change no value."""
+        while node.op is Op.CAST and node.attr is node.type and not node.uniform:
+            (source,) = node.args
+            packs = source.type.is_integer and node.type.is_float and node.type is self._total.type
+            if not (packs or _is_exact(source, node.type)):
+                break
+            node = source
+        return node
 
     def _keeps_meaning(self, product: Node) -> bool:
         """An i64 product wraps, so it cannot be done in floats instead."""
@@ -143,7 +155,7 @@ class _Rewriter:
 
     def _split_offset(self, node: Node) -> tuple[Node, Node | None]:
         if node.op is Op.SUB and node.type.is_integer and not node.args[1].axes & self._over:
-            whole = _unwidened(node.args[0])
+            whole = self._unwidened(node.args[0])
             if whole.axes == node.axes and not self._is_bytes(node):
                 return whole, node.args[1]
         return node, None
@@ -183,13 +195,8 @@ class _Rewriter:
         return replace(node, bounds=node.type.limits if node.type.is_integer else None)
 
 
-def _unwidened(node: Node) -> Node:
-    """Strips conversions that the engine's packing makes too, or that change no value."""
-    while node.op is Op.CAST and node.attr is node.type and not node.uniform:
-        source = node.args[0].type
-        if source.bits > node.type.bits and source.is_float:
-            break
-        if node.type.is_integer and (source.is_float or source.bits > node.type.bits):
-            break
-        node = node.args[0]
-    return node
+def _is_exact(node: Node, dtype: DType) -> bool:
+    """Whether `dtype` holds every value that `node` can have."""
+    if node.type.is_float or dtype.is_integer:
+        return node.type.is_float <= dtype.is_float and node.type.bits <= dtype.bits
+    return max(map(abs, bounds_of(node))) <= _WHOLE_NUMBERS[dtype]

@@ -32,7 +32,7 @@ _RESERVED = re.compile(
     |using|virtual|void|volatile|xor|xor_eq|and|or|not|if|else|for|while|break|continue|class|try
     |return|import|assert|std|hwy|hn|lanewise|errno|linux|unix|i386|stdin|stdout|stderr|offsetof
     |alloca|math_errhandling|sched_priority|issubnormal|va_\w+|(be|le)\d+toh|hto(be|le)\d+|strn?dupa
-    |\w+_t|[A-Z][A-Z0-9_]{2,}\w*""",
+    |L_(ctermid|cuserid|tmpnam)|P_tmpdir|\w+_t|[A-Z][A-Z0-9_]{2,}\w*""",
     re.VERBOSE,
 )
 
@@ -43,6 +43,8 @@ def identifier(name: str) -> str:
     name = re.sub(r"__+", "_", name)
     if not name[:1].isalpha():
         name = "v" + name
+    if name.endswith("_H_"):  # As include guards do.
+        name += "v"
     return name + "_" if _RESERVED.fullmatch(name) and not name.endswith("_") else name
 
 

@@ -74,6 +74,23 @@ def test_zero_points_leave_bytes_for_the_engine():
     assert re.findall(r"kFactor.*?DType::k(\w+)", code) == ["U8", "I8"]
 
 
+def test_a_cast_that_rounds_a_factor_is_not_left_to_a_wider_sum():
+    def factors(element, total):
+        parameters = f"a: {element}[m, k], b: {total}[k, n], c: Out[{total}[m, n]]"
+        code = source(kernel(parameters, "c = sum(f32(a) * b, over=k)"))
+        return re.findall(r"kFactor.*?DType::k(\w+)", code)
+
+    assert factors("i32", "f64") == factors("i64", "f64") == ["F32", "F64"]
+    assert factors("i16", "f64") == ["I16", "F64"]
+    assert factors("i32", "f32") == ["I32", "F32"]
+
+
+@pytest.mark.parametrize("macro", ["EOF", "errno", "L_tmpnam", "P_tmpdir", "HIGHWAY_HWY_BASE_H_"])
+def test_a_name_never_becomes_a_macro(macro):
+    code = source(kernel(f"{macro}: f32[n], y: Out[f32[n]]", f"y = {macro} + 1"))
+    assert not re.search(rf"\b{macro}\b", re.sub(r'//.*|"(\\.|[^"\\\n])*"', "", code))
+
+
 def test_two_kernels_cannot_share_a_name():
     specs = [parse(kernel(ROWS, "y = x"), path) for path in ("a.kernel", "b.kernel")]
     with pytest.raises(SpecError, match=r"b\.kernel:2:\d+: error: .* from a\.kernel"):
