@@ -1,0 +1,106 @@
+load("//generators:rules.bzl", "lanewise_library")
+load("//tools:python.bzl", "python_binary", "python_library", "python_test")
+
+package(default_testonly = True)
+
+python_library(
+    name = "fuzz",
+    srcs = glob(
+        ["*.py"],
+        exclude = [
+            "campaign.py",
+            "*_test.py",
+        ],
+    ),
+    deps = ["//generators"],
+)
+
+python_test(
+    name = "planning_test",
+    srcs = ["planning_test.py"],
+    deps = [":fuzz"],
+)
+
+cc_library(
+    name = "replay_main",
+    srcs = ["replay.cc"],
+    deps = [
+        "//harness",
+        "//runtime",
+    ],
+    alwayslink = True,
+)
+
+python_binary(
+    name = "batch",
+    main = "batch.py",
+    deps = [":fuzz"],
+)
+
+genrule(
+    name = "fixed_set",
+    outs = [
+        "fixed.cc",
+        "fixed.calls",
+    ],
+    cmd = "$(execpath :batch) 48 $(OUTS)",
+    tools = [":batch"],
+)
+
+cc_library(
+    name = "fixed_kernels",
+    srcs = ["fixed.cc"],
+    copts = ["-O0"],  # The optimiser would take minutes.
+    deps = [
+        "//runtime",
+        "//runtime:strict_math",
+        "//runtime/simd",
+    ],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "fixed_test",
+    args = ["$(rootpath fixed.calls)"],
+    data = ["fixed.calls"],
+    linkstatic = True,
+    deps = [
+        ":fixed_kernels",
+        ":replay_main",
+    ],
+)
+
+cc_binary(
+    name = "replay",
+    linkopts = ["-rdynamic"],  # For the kernels that it loads.
+    deps = [":replay_main"],
+)
+
+python_binary(
+    name = "campaign",
+    srcs = ["campaign.py"],
+    data = [":replay"],
+    env = {"REPLAY": "$(rootpath :replay)"},
+    deps = [":fuzz"],
+)
+
+lanewise_library(
+    name = "plans",
+    srcs = ["plans.kernel"],
+)
+
+cc_test(
+    name = "endurance_test",
+    srcs = ["endurance_test.cc"],
+    # An emulator would take hours.
+    target_compatible_with = select({
+        "@env_cc//:native": [],
+        "//conditions:default": ["@platforms//:incompatible"],
+    }),
+    deps = [
+        ":plans",
+        "//harness",
+        "//runtime",
+        "@googletest//:gtest_main",
+    ],
+)

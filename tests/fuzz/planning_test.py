@@ -1,0 +1,24 @@
+"""Random kernels, as far as Python takes them."""
+
+from dsl.frontend import parse
+from dsl.ir import in_order
+from dsl.ops import Op
+from dsl.plan import plan_kernel
+from dsl.steps import Home
+from generators.source import emit_source
+from tests.fuzz.batch import is_accepted
+from tests.fuzz.generate import generate
+
+
+def test_valid_kernels_are_emitted_and_cover_the_compiler():
+    kinds, ops, homes = set(), set(), set()
+    for spec in filter(is_accepted, map(generate, range(1000))):
+        parsed = parse(spec.text(), "fuzz.kernel")
+        assert spec.name in emit_source(parsed, "fuzz")
+        (plan,) = plan_kernel(parsed.kernels[0])
+        kinds.add(plan.kind)
+        ops.update(node.op for node in in_order(store.value for store in plan.instance.stores))
+        homes.update(slot.home for stage in plan.stages for slot in stage.slots)
+    assert kinds == {"map", "reduce", "rows", "matmul"}
+    assert ops == set(Op)
+    assert homes == set(Home)
