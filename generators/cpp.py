@@ -58,7 +58,7 @@ class Scope:
         base = unique = identifier(name)
         while unique in self._uses:
             self._uses[base] += 1
-            unique = f"{base.rstrip('_')}_{self._uses[base]}"
+            unique = identifier(f"{base.rstrip('_')}_{self._uses[base]}")
         self._uses[unique] = 1
         return unique
 

@@ -17,19 +17,20 @@ _BATCH = 200
 _ENVIRONMENT = Path(sys.prefix)
 
 
-def _compile(source: Path, library: Path, target: str, level: str) -> None:
+def _compile(source: Path, library: Path, target: str, level: str) -> bool:
     flags = f"-std=c++20 -O{level} -ffp-contract=off -fPIC -shared -Wall -Werror".split()
     flags += [f"-DLANEWISE_TARGETS=HWY_{target}", f"-DHWY_BASELINE_TARGETS=HWY_{target}"]
     flags += ["-I", os.environ["BUILD_WORKSPACE_DIRECTORY"], f"-isystem{_ENVIRONMENT}/include"]
-    subprocess.run([_ENVIRONMENT / "bin/clang++", *flags, source, "-o", library], check=True)
+    return subprocess.call([_ENVIRONMENT / "bin/clang++", *flags, source, "-o", library]) == 0
 
 
 def _run(args: argparse.Namespace, seeds: range) -> Counter[str]:
     with tempfile.TemporaryDirectory() as directory:
         source, library, calls = (Path(directory, n) for n in ("fuzz.cc", "fuzz.so", "calls"))
         tally = write_batch(seeds, source, calls, [30, 200, 200, 3000, 3000, args.elements])
-        _compile(source, library, args.target, args.optimize)
-        tally["failed batches"] = subprocess.call([os.environ["REPLAY"], calls, library]) != 0
+        built = _compile(source, library, args.target, args.optimize)
+        passed = built and subprocess.call([os.environ["REPLAY"], calls, library]) == 0
+        tally["failed batches"] += not passed
     print(f"seeds {seeds[0]} to {seeds[-1]}: {dict(tally)}", flush=True)
     return tally
 

@@ -91,6 +91,12 @@ def test_a_name_never_becomes_a_macro(macro):
     assert not re.search(rf"\b{macro}\b", re.sub(r'//.*|"(\\.|[^"\\\n])*"', "", code))
 
 
+def test_numbering_a_rebound_name_makes_no_macro():
+    code = source(kernel("M_PI: InOut[f32[n]]", "M_PI += 1"))
+    assert "M_PI_2" in code
+    assert not re.search(r"\bM_PI_2\b", code)
+
+
 def test_two_kernels_cannot_share_a_name():
     specs = [parse(kernel(ROWS, "y = x"), path) for path in ("a.kernel", "b.kernel")]
     with pytest.raises(SpecError, match=r"b\.kernel:2:\d+: error: .* from a\.kernel"):
