@@ -104,3 +104,9 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+python_test(
+    name = "bindings_test",
+    srcs = ["bindings_test.py"],
+    deps = ["//python"],
+)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.fuzz import ranges
 from tests.fuzz.ranges import STORAGE, Array, Range, approximate, convert, exactly, monotone
-from tests.fuzz.tree import ELEMENTS, REDUCERS, Parameter, Tree, may_be_matmul
+from tests.fuzz.tree import ELEMENTS, REDUCERS, Parameter, Tree, may_be_matmul, walk
 
 _erf = np.vectorize(math.erf, otypes=[float])
 _erfc = np.vectorize(math.erfc, otypes=[float])
@@ -180,6 +180,10 @@ class Evaluator:
         summed = ranges.total(x, over)
         if may_be_matmul(tree):  # Regrouping its factors may turn an infinity into NaN.
             summed = summed.unless(~np.isfinite(summed.magnitude))
+            for y in walk(tree.args) if count == 0 else ():
+                if y.axes <= tree.axes:  # It may multiply the empty sum's 0.
+                    scale = self.value(y)
+                    summed = summed.unless(scale.unknown | ~np.isfinite(scale.magnitude))
         if op == "sum":
             return summed
         return convert(monotone(lambda end: end / end.dtype.type(count), summed), tree.type)
