@@ -1,3 +1,4 @@
+load("@env_python//:defs.bzl", "HOST_CPU")
 load("//generators:rules.bzl", "lanewise_library")
 load("//tools:python.bzl", "python_binary", "python_library", "python_test")
 
@@ -93,10 +94,7 @@ cc_test(
     name = "endurance_test",
     srcs = ["endurance_test.cc"],
     # An emulator would take hours.
-    target_compatible_with = select({
-        "@env_cc//:native": [],
-        "//conditions:default": ["@platforms//:incompatible"],
-    }),
+    target_compatible_with = ["@platforms//cpu:" + HOST_CPU],
     deps = [
         ":plans",
         "//harness",
