@@ -27,7 +27,7 @@ HWY_INLINE void ApplyPatch(const Patch& patch, const std::byte* a, int64_t a_str
   using V = hn::Vec<decltype(d)>;
   constexpr int64_t kWordBytes = sizeof(typename Math::Sum);
   const int64_t vector_bytes = LanesOf(d) * kWordBytes;
-  HWY_UNROLL(1)
+  LANEWISE_ROLLED
   do {
     if constexpr (kDepth > 1) ahead.Advance();
     LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
@@ -136,7 +136,7 @@ void StreamAcross(const StreamArgs& arguments) {
       ApplyPatch<Math, kDepth, kWidth, false>(patch, a, args.a_stride, args.rows, partial, ahead);
     }
     for (int v = 0; n < args.columns; n += lanes, ++v) {
-      HWY_UNROLL(1)
+      LANEWISE_ROLLED
       for (int j = 0; j < kDepth && j * R::kGroup < depth; ++j) {
         LANEWISE_VECTOR_ARRAY(V, patch, 1);
         patch[0] = InRegister(R::template Across<true>(b + n * R::kLineBytes, args.b_stride, j,

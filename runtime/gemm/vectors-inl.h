@@ -23,6 +23,13 @@
 #define LANEWISE_UNROLLED _Pragma("GCC unroll 24")
 #endif
 
+// HWY_UNROLL(1), for loops with a compound condition, on which g++ would warn that it is ignored.
+#if HWY_COMPILER_CLANG
+#define LANEWISE_ROLLED HWY_UNROLL(1)
+#else
+#define LANEWISE_ROLLED
+#endif
+
 // Declares `name` as an array of `count` vectors. SVE and RVV vectors cannot be array elements, so
 // there it indexes separate variables, of which the compiler drops those that go unused.
 #undef LANEWISE_VECTOR_ARRAY
