@@ -54,10 +54,10 @@ class StepPrinter:
             body += [f"at.Prefetch({self._handle(slot)});" for slot in ahead]
         body += printer.statements(step.body, roots)
         accumulators = tuple(self._accumulate(fold, body) for fold in folds)
+        streamed = tuning.streamed(self._stage, step)
         for slot, node in step.writes.items():
             body += [] if node in step.reads else printer.quote(node.span.line)
-            is_output = slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
-            store = "Write" if is_output and slot not in step.reads.values() else "Store"
+            store = "Write" if slot in streamed else "Store"
             body.append(f"at.{store}({self._handle(slot)}, {printer.text[node]});")
 
         return StepFunction(

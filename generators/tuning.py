@@ -7,6 +7,7 @@ from dsl.plan import StagePlan
 from dsl.steps import Extent, Home, Slot, Step, is_exact
 
 _MOST_LIFTED = 3  # Each lifted condition doubles the code.
+_MOST_STREAMED_COST = 18
 _MATH_COST = 10  # An operation this costly has about a constant for each instruction.
 _CONVERSION_REGISTERS = 6
 
@@ -50,6 +51,14 @@ def lifted_conditions(step: Step) -> list[Node]:
     conditions = (node.args[0] for node in step.body if node.op is Op.WHERE)
     scalars = dict.fromkeys(c for c in conditions if c.uniform and c.op is not Op.CONST)
     return list(scalars)[:_MOST_LIFTED] if step.is_pass else []
+
+
+def streamed(plan: StagePlan, step: Step) -> list[Slot]:
+    """Outputs whose stores may bypass the cache. That pays only if memory is all they wait for."""
+    if len(plan.passes) != 1 or step.cost > _MOST_STREAMED_COST:
+        return []
+    outputs = (s for s in step.writes if s.home is Home.PARAMETER and s.extent is Extent.ELEMENTS)
+    return [slot for slot in outputs if slot not in step.reads.values()]
 
 
 def prefetched(plan: StagePlan, step: Step) -> list[Slot]:

@@ -157,7 +157,7 @@ void Pass3(const Tile& tile) {
       const auto e = at.Load(e_at);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto y = op.Mul(e, div);
-      at.Write(y_at, y);
+      at.Store(y_at, y);
     });
   });
 }

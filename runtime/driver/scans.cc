@@ -26,17 +26,33 @@ HWY_INLINE auto IsExtreme(V values, V extreme) {
   }
 }
 
-template <class T>
-int64_t FindAlong(const T* values, int64_t count, T extreme) {
+// The position of the first value for which `matches` is true. There is one.
+template <class T, class Matches>
+HWY_INLINE int64_t FindFirst(const T* values, int64_t count, const Matches& matches) {
   const hn::ScalableTag<T> d;
   const int64_t lanes = hn::Lanes(d);
+  const auto at = [&](int64_t i) HWY_ATTR { return matches(hn::LoadU(d, values + i)); };
   int64_t i = 0;
-  for (; i + lanes < count; i += lanes) {
-    const auto found = IsExtreme(hn::LoadU(d, values + i), hn::Set(d, extreme));
-    if (!hn::AllFalse(d, found)) return i + hn::FindKnownFirstTrue(d, found);
+  for (; i + 4 * lanes < count; i += 4 * lanes) {
+    const auto early = hn::Or(at(i), at(i + lanes));
+    if (!hn::AllFalse(d, hn::Or(early, hn::Or(at(i + 2 * lanes), at(i + 3 * lanes))))) break;
   }
-  const auto found = IsExtreme(hn::LoadN(d, values + i, count - i), hn::Set(d, extreme));
+  for (; i + lanes < count; i += lanes) {
+    if (!hn::AllFalse(d, at(i))) return i + hn::FindKnownFirstTrue(d, at(i));
+  }
+  const auto found = matches(hn::LoadN(d, values + i, count - i));
   return i + std::max<int64_t>(hn::FindFirstTrue(d, found), 0);
+}
+
+template <class T>
+int64_t FindAlong(const T* values, int64_t count, T extreme) {
+  if constexpr (hwy::IsFloat<T>()) {
+    if (std::isnan(extreme))
+      return FindFirst(values, count, [](auto v) HWY_ATTR { return hn::IsNaN(v); });
+  }
+  return FindFirst(values, count, [=](auto v) HWY_ATTR {
+    return hn::Eq(v, hn::Set(hn::ScalableTag<T>(), extreme));
+  });
 }
 
 template <class T>

@@ -182,14 +182,14 @@ Buffer Schedule::InPlace(int number) const {
   const Slot& slot = stage.slots[number];
   Buffer buffer = {Buffer::kDirect, lines().last().strides[number], 0, 0, false};
   if (!beyond_l2_ || across || slot.extent != Extent::kElements) return buffer;
+  if (rows_ * row_length_ <= CpuCapabilities().l3_bytes / element_bytes_) return buffer;
   const int64_t next_tile = buffer.stride * lines().capacity();
   buffer.ahead =
       passes_ == 1 ? kLonePrefetch : (std::abs(next_tile) <= kL2TileBytes ? next_tile : 0);
 
   // A short line's tail would mix the two kinds of store in one cache line, which is slow.
   const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
-  buffer.streams = slot.written && !slot.read && (line_bytes % 64 == 0 || line_bytes >= 2048) &&
-                   rows_ * row_length_ > CpuCapabilities().l3_bytes / element_bytes_;
+  buffer.streams = slot.written && !slot.read && (line_bytes % 64 == 0 || line_bytes >= 2048);
   for (int i = 0; i < stage.arrays; ++i) {
     buffer.streams &= i == number || layout.origin(i) != layout.origin(number);
   }
