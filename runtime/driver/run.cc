@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "runtime/driver/matmul.h"
-#include "runtime/driver/one_line.h"
+#include "runtime/driver/one_tile.h"
 #include "runtime/driver/schedule.h"
 #include "runtime/driver/worker.h"
 #include "runtime/scratch.h"
@@ -128,7 +128,7 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
 // The usual case, which is worth scheduling only once.
 Status RunOnlyStage(const Context& context, const Stage& stage) {
   LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
-  if (!HasWork(context.binding, stage) || RunAsOneLine(context, stage)) return {};
+  if (!HasWork(context.binding, stage) || RunAsOneTile(context, stage)) return {};
   if (stage.product != nullptr) {
     Matmul matmul(context, stage);
     LANEWISE_RETURN_IF_ERROR(matmul.Prepare());

@@ -11,13 +11,6 @@
 namespace lanewise {
 namespace {
 
-// These four decide the order of summation.
-constexpr int64_t kShortRow = 8;                // Rows up to this long are always walked across.
-constexpr int64_t kChunk = 8192;                // Elements in a chunk, walking along.
-constexpr int64_t kChunkAcross = 256;           // And walking across.
-constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
-static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
-
 // These affect speed alone.
 constexpr int64_t kFewestColumns = 8;         // To be worth walking across.
 constexpr int64_t kL1TileBytes = 16 << 10;    // A tile that is visited more than once.

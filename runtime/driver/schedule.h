@@ -15,6 +15,13 @@
 
 namespace lanewise {
 
+// These four decide the order of summation.
+inline constexpr int64_t kShortRow = 8;       // Rows up to this long are always walked across.
+inline constexpr int64_t kChunk = 8192;       // Elements in a chunk, walking along.
+inline constexpr int64_t kChunkAcross = 256;  // And walking across.
+inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
+static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
+
 // A slot's place in a worker's scratch memory.
 struct Buffer {
   static constexpr int64_t kDirect = -1;  // Steps use the array where it is.
