@@ -28,8 +28,10 @@ cc_library(
 [
     cc_test(
         name = source.removesuffix(".cc"),
+        timeout = "long",  # For the widest vectors under emulation.
         srcs = [source],
         linkstatic = True,  # Nothing names the libraries that register themselves.
+        shard_count = 2 if source == "registry_test.cc" else 1,
         deps = [":support"],
     )
     for source in glob(["*_test.cc"])
