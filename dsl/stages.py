@@ -79,8 +79,9 @@ class Splitter:
             stage = self._host(axes, groups[axes])
             if stage is None:
                 order = self._kernel.parameter(groups[axes][0].parameter).axes
-                stage = self._map_stage(order, [store.value for store in groups[axes]])
-                self._stages.append(stage)
+                values = [store.value for store in groups[axes]]
+                stage = self._map_stage(order, values)
+                self._add_map_stage(stage, values)
             stage.stores += groups[axes]
         for number in reversed(range(len(self._stages))):
             stage = self._stages[number]
@@ -144,10 +145,30 @@ class Splitter:
             stage = self._stages[number]
             if stage.reducers and axes in (stage.outer, stage.axes):
                 return stage
-            # Its exports are not known yet, but they have the axes of its rows or fewer.
-            if (axes <= stage.outer and stage.reducers) or self._reads(number, axes):
+            if self._may_read(number, axes):
                 break
         return None
+
+    def _add_map_stage(self, stage: Stage, values: list[Node]) -> None:
+        """Goes before a product's epilogue if it can, since that one's stores cannot wait."""
+        first = self._after_product
+        later = range(first, len(self._stages))
+        if (
+            self._sees_product
+            and self._sees_product.isdisjoint(values)
+            and all(self._latest[value] < first for value in values)
+            and not any(self._may_read(number, stage.axes) for number in later)
+        ):
+            self._latest = {node: n + (n >= first) for node, n in self._latest.items()}
+            self._after_product += 1
+            self._stages.insert(first, stage)
+        else:
+            self._stages.append(stage)
+
+    def _may_read(self, number: int, axes: Axes) -> bool:
+        """Its exports are not known yet, but they have the axes of its rows or fewer."""
+        stage = self._stages[number]
+        return (axes <= stage.outer and bool(stage.reducers)) or self._reads(number, axes)
 
     def _reads(self, number: int, axes: Axes) -> bool:
         _, nodes = self._needed(number, self._stages[number].roots)

@@ -22,3 +22,15 @@ def test_valid_kernels_are_emitted_and_cover_the_compiler():
     assert kinds == {"map", "reduce", "rows", "matmul"}
     assert ops == set(Op)
     assert homes == set(Home)
+
+
+def test_an_unrelated_output_does_not_split_a_products_epilogue():
+    """`z` has to read `w` before `c`, which may alias it, is stored."""
+    text = """
+@kernel
+def k(a: f32[m, k], b: f32[k, n], w: f32[m, n], c: Out[f32[m, n]], z: Out[f32[m, n, k]]):
+    c = softmax(sum(a * b, over=k), over=n)
+    z = w
+"""
+    (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
+    assert [[store.parameter for store in s.stage.stores] for s in plan.stages] == [["z"], ["c"]]
