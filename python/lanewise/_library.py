@@ -1,6 +1,7 @@
 """Users' own kernels: checked at once, and compiled piece by piece as they are called."""
 
 import os
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -35,12 +36,12 @@ def load(path: str | os.PathLike[str]) -> Library:
 
 
 def compile(text: str) -> Library:
-    """Like `load`, for the text of a spec."""
+    """Like `load`, for the text of a spec, which may be indented."""
     if not isinstance(text, str):
         raise TypeError(
             f"compile takes a spec's text, not {type(text).__name__}; load takes a path"
         )
-    return _library(parse(text, "<spec>"))
+    return _library(parse(textwrap.dedent(text), "<spec>"))
 
 
 def _library(spec: Spec) -> Library:

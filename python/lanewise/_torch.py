@@ -5,6 +5,7 @@ An error's message is a predicate, which the extension puts after the argument's
 
 import torch
 from torch import Tensor, is_grad_enabled
+from torch._C import _is_tracing as is_tracing
 from torch.autograd import forward_ad
 from torch.autograd.graph import increment_version
 from torch.nn import Parameter
@@ -12,7 +13,15 @@ from torch.utils.dlpack import to_dlpack
 
 from lanewise._numbering import DTYPES
 
-__all__ = ["Parameter", "Tensor", "empty", "export", "forward_ad", "increment_version"]
+__all__ = [
+    "Parameter",
+    "Tensor",
+    "empty",
+    "export",
+    "forward_ad",
+    "increment_version",
+    "is_tracing",
+]
 
 _DTYPES = [getattr(torch, name) for name in DTYPES.values()]
 _CPU = torch.device("cpu")
@@ -41,6 +50,8 @@ def export(tensor: Tensor) -> object:
             "requires grad, but autograd cannot see into a kernel; "
             "call it under torch.no_grad(), or pass a detach()"
         )
+    if is_tracing():
+        raise ValueError("is being traced, but torch.jit.trace cannot see into a kernel")
     if tensor.is_neg():
         raise ValueError("is lazily negated; pass its resolve_neg()")
     if forward_ad.unpack_dual(tensor).tangent is not None:

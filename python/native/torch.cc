@@ -19,6 +19,7 @@ struct Torch {
         parameter(Keep(glue.attr("Parameter"))),
         forward_ad(Keep(glue.attr("forward_ad"))),
         is_grad_enabled(Keep(glue.attr("is_grad_enabled"))),
+        is_tracing(Keep(glue.attr("is_tracing"))),
         is_neg(Keep(tensor.attr("is_neg"))),
         empty(Keep(glue.attr("empty"))),
         increment_version(Keep(glue.attr("increment_version"))) {
@@ -35,6 +36,7 @@ struct Torch {
   nb::handle parameter;
   nb::handle forward_ad;
   nb::handle is_grad_enabled;
+  nb::handle is_tracing;
   nb::handle is_neg;
   nb::handle empty;
   nb::handle increment_version;
@@ -80,7 +82,7 @@ bool IsTensor(nb::handle object) {
 bool TryReadTensor(nb::handle tensor, Operand& operand) {
   const bool is_plain = tensor.type().is(torch->tensor) || tensor.type().is(torch->parameter);
   if (torch->describe == nullptr || !is_plain || MayCarryGradients(tensor) ||
-      IsTrue(torch->is_neg(tensor))) {
+      IsTrue(torch->is_neg(tensor)) || IsTrue(torch->is_tracing())) {
     return false;
   }
   DLTensor description;

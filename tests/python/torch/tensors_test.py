@@ -121,6 +121,12 @@ def test_refuses_a_tensor_whose_memory_is_not_its_elements(make, error, message)
         kernels.sum(tensor)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_refuses_to_be_traced():
+    with pytest.raises(ValueError, match="is being traced"):
+        torch.jit.trace(lambda x: kernels.softmax(x), torch.ones(2, 8))
+
+
 def test_refuses_a_tensor_inside_vmap():
     with pytest.raises(ValueError, match="'x' has no memory"):
         torch.vmap(kernels.sum)(torch.ones(2, 2))
