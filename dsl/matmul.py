@@ -6,7 +6,7 @@ from functools import reduce
 from dsl.diagnostics import PlanError
 from dsl.dtypes import DType
 from dsl.graph import bounds_of
-from dsl.ir import Axes, Instance, Node, Reduction, SumMode, rewritten
+from dsl.ir import LEADING, Axes, Instance, Node, Reduction, SumMode, rewritten
 from dsl.ops import Op
 
 _BYTES = (DType.U8, DType.I8)
@@ -42,7 +42,29 @@ def find_product(instance: Instance) -> Instance:
             return replace(new, args=new.args[0].args)
         return new
 
-    return rewritten(group_factors(instance), rewrite)
+    return _nest_reductions(rewritten(group_factors(instance), rewrite))
+
+
+def _nest_reductions(instance: Instance) -> Instance:
+    """Makes a reduction of the product over several axes start with one, as an epilogue can."""
+    exclusive: dict[Node, Axes] = {}  # For the product, and what follows from it by elements.
+
+    def rewrite(_old: Node, node: Node) -> Node:
+        seen = [exclusive[arg] for arg in node.args if arg in exclusive]
+        if node.op is Op.PRODUCT:
+            exclusive[node] = (node.args[0].axes ^ node.args[1].axes) - {LEADING}
+        elif seen and not isinstance(node.attr, Reduction):
+            exclusive[node] = seen[0]
+        elif seen and node.op in (Op.SUM, Op.MAX, Op.MIN) and isinstance(node.attr, Reduction):
+            over = node.attr.over
+            first = [axis for axis in over if axis in seen[0]][-1:]
+            rest = tuple(axis for axis in over if axis not in first)
+            if first and rest and node.attr.mode is not SumMode.EXACT:
+                inner = replace(node, axes=node.axes.union(rest), attr=Reduction(tuple(first)))
+                return replace(node, args=(inner,), attr=Reduction(rest))
+        return node
+
+    return rewritten(instance, rewrite)
 
 
 def storage_type(instance: Instance, node: Node) -> DType:
@@ -71,14 +93,15 @@ class _Rewriter:
 
     def grouped(self) -> Node | None:
         """The sum with two factors inside it, each of its type, and any others outside."""
-        factors = self._factors()
-        inside = [factor for factor in factors if factor.axes & self._over]
-        sides = self._two_sides(inside)
-        if sides is None:
-            return None
-        summand = self._multiply(*(reduce(self._multiply, side) for side in sides))
-        outside = [factor for factor in factors if factor not in inside]
-        return reduce(self._multiply, outside, replace(self._total, args=(summand,)))
+        # Regrouping floats changes where they overflow, so do no more of it than is needed.
+        for regroups in (self._total.type.is_integer, True):
+            factors = self._factors(regroups=regroups)
+            inside = [factor for factor in factors if factor.axes & self._over]
+            if sides := self._two_sides(inside):
+                summand = self._multiply(*(reduce(self._multiply, side) for side in sides))
+                outside = [factor for factor in factors if factor not in inside]
+                return reduce(self._multiply, outside, replace(self._total, args=(summand,)))
+        return None
 
     def product(self) -> Node | None:
         """What computes the sum, if `grouped` made it."""
@@ -93,18 +116,25 @@ class _Rewriter:
             )
         return self._without_offsets(*map(self._unwidened, summand.args))
 
-    def _factors(self) -> list[Node]:
-        """The summand, split at its multiplications and looking through exact widening."""
+    def _factors(self, *, regroups: bool) -> list[Node]:
+        """The summand, split at its outermost multiplication, or at all if it `regroups`."""
         factors: list[Node] = []
-        stack = [self._total.args[0]]
+        summand = self._unwidened(self._total.args[0])
+        stack = [summand]
         while stack:
             node = self._unwidened(stack.pop())
             splits = node.op is Op.MUL and not node.uniform and self._keeps_meaning(node)
+            splits = splits and (regroups or node is summand or self._dequantises(node))
             if splits and len(factors) + len(stack) < _MOST_FACTORS:
                 stack += reversed(node.args)
             else:
                 factors.append(node)
         return factors
+
+    def _dequantises(self, product: Node) -> bool:
+        """Whether it is an integer times a scale that does not vary along the summed axes."""
+        varying = [arg for arg in product.args if arg.axes & self._over]
+        return len(varying) == 1 and self._unwidened(varying[0]).type.is_integer
 
     def _unwidened(self, node: Node) -> Node:
         """Strips conversions that the engine's packing makes too, or that change no value."""
@@ -168,10 +198,16 @@ class _Rewriter:
         dtype = self._total.type
         if dtype.is_integer and self._is_bytes(a) and self._is_bytes(b):
             dtype = DType.I32
-        elif dtype.is_float and not (a.type.is_float or b.type.is_float):
-            a = self._cast(a)
+        elif dtype.is_float:
+            a, b = map(self._float_if_computed, (a, b))
+            a = a if a.type.is_float or b.type.is_float else self._cast(a)
         axes = (a.axes | b.axes) - self._over
         return self._node(Op.PRODUCT, a, b, type=dtype, axes=axes, attr=self._reduction)
+
+    def _float_if_computed(self, factor: Node) -> Node:
+        """The engine converts bytes quickly, but wider integers one at a time."""
+        stays = factor.op is Op.LOAD or factor.type.is_float or self._is_bytes(factor)
+        return factor if stays else self._cast(factor)
 
     def _sum(self, node: Node) -> Node:
         return self._node(Op.SUM, node, axes=node.axes - self._over, attr=self._reduction)

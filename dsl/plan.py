@@ -116,8 +116,8 @@ def _check_epilogue(stages: list[Stage]) -> None:
         if stage.reducers and (len(stage.inner) > 1 or stage.inner[0] not in (a ^ b) - {LEADING}):
             raise PlanError(
                 span,
-                "a matrix product can be reduced over only one named axis, of only one factor",
-                "reduce one axis at a time, as in `sum(sum(c, over=n), over=m)`",
+                "this cannot be done on a block of the matrix product's rows",
+                "first reduce over one named axis that only one factor has, or split the kernel",
             )
         if stage is not epilogues[0] or stage.axes & set(reduced_axes(stage.product)):
             raise PlanError(

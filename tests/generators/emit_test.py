@@ -126,3 +126,12 @@ def test_work_and_code_grow_linearly(line, count):
     small, large = (work(kernel(ROWS, *[line] * n, "y = x")) for n in (count, 4 * count))
     assert large[0] < 4.4 * small[0]
     assert large[1] < 4.4 * small[1]
+
+
+def test_a_float_factor_keeps_its_scale_but_integers_are_scaled_after_the_sum():
+    parameters = "x: f32[m, k], s: f32[n], y: Out[f32[m, n]], w: {}[n, k]"
+    line = "y = sum(x * (w * s), over=k)"
+    for weights, factor, stages in [("f16", "F32", 2), ("i8", "I8", 1)]:
+        code = source(kernel(parameters.format(weights), line))
+        assert re.findall(r"kFactor.*?DType::k(\w+)", code) == ["F32", factor]
+        assert code.count("constexpr Slot") == stages
