@@ -59,7 +59,8 @@ Status SizeMismatch(const Kernel& kernel, std::span<const Argument> arguments, s
                        ShapeText(std::get<Array>(arguments[number])), ", but '",
                        kernel.parameters[first].name, "' has shape ",
                        ShapeText(std::get<Array>(arguments[first])), ": they must agree on ",
-                       axis == kLeading ? "the axes '" : "axis '", kernel.axes[axis], "'");
+                       axis == kLeading ? "the axes '" : "axis '", kernel.axes[axis], "'",
+                       axis == kLeading ? " (to broadcast, pass a view with zero strides)" : "");
 }
 
 std::string_view KindOf(const Argument& argument) {

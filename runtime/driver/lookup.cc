@@ -1,5 +1,6 @@
 #include "runtime/driver/lookup.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -46,9 +47,13 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup
   }
   std::optional<int64_t> bad;
   WithReader(positions.dtype, [&](auto read) {
-    box.ForEachElement([&, data = static_cast<const std::byte*>(positions.data)](Offsets at) {
-      const int64_t position = read(data + at.array);
-      if ((position < 0 || position >= size) && !bad) bad = position;
+    box.ForEachLine([&](const Offsets& at, const Edge line) {
+      const std::byte* first = static_cast<const std::byte*>(positions.data) + at.array;
+      uint64_t greatest = 0;  // As unsigned, a negative position is greater than any valid one.
+      for (int64_t i = 0; i < line.size; ++i) {
+        greatest = std::max<uint64_t>(greatest, read(first + i * line.strides.array));
+      }
+      if (greatest >= static_cast<uint64_t>(size)) bad = static_cast<int64_t>(greatest);
     });
   });
   if (!bad) return {};

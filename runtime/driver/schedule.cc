@@ -94,6 +94,7 @@ Walk Schedule::ChooseWalk() const {
     if (slot.extent == Extent::kElements && IsMemory(slot) && (slot.read || !stage.reduces)) {
       contiguous &= std::abs(layout.inner.last().strides[i]) <= SizeOf(slot.dtype);
     }
+    if (slot.home == Home::kLookup) contiguous &= layout.inner.last().strides[slot.positions] == 0;
   }
   if (context.variant.walk != Walk::kAny) return context.variant.walk;
 

@@ -34,7 +34,7 @@ class RefusalTest : public testing::Test {
 TEST_F(RefusalTest, Shapes) {
   ExpectError(accumulate(View(out_.data(), {2, 3}), View(in_.data(), {3, 2})), kInvalidValue,
               "accumulate: argument 'src' has shape [3, 2], but 'dst' has shape [2, 3]: they must "
-              "agree on the axes '...'");
+              "agree on the axes '...' (to broadcast, pass a view with zero strides)");
   ExpectError(layer_norm(View(in_.data(), {2, 3}), in_, in_, View(out_.data(), {2, 3})),
               kInvalidValue,
               "layer_norm: argument 'weight' has shape [6], but 'x' has shape [2, 3]: they must "
