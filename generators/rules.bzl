@@ -46,13 +46,21 @@ def lanewise_library(name, srcs, **kwargs):
     """
     for suffix, what in [("_header", "header"), ("_source", "source"), ("_loops", "reference")]:
         _generated(name = name + suffix, library = name, srcs = srcs, what = what, **kwargs)
+
+    # Apart from the header, which changes with any spec, and from the runtime's inner headers.
+    native.cc_library(
+        name = name + "_objects",
+        srcs = [name + "_source"],
+        copts = ["-ffp-contract=off"],
+        deps = [Label("//runtime:strict_math"), Label("//runtime/simd")],
+        alwayslink = True,  # For the registry.
+        linkstatic = True,
+        **kwargs
+    )
     native.cc_library(
         name = name,
-        srcs = [name + "_source"],
         hdrs = [name + "_header"],
-        copts = ["-ffp-contract=off"],
-        deps = [Label("//runtime"), Label("//runtime:strict_math"), Label("//runtime/simd")],
-        alwayslink = True,  # For the registry.
+        deps = [name + "_objects", Label("//runtime")],
         **kwargs
     )
     native.cc_library(
