@@ -22,7 +22,13 @@ from dsl.graph import Graph
 from dsl.intervals import fits
 from dsl.ir import LEADING, Condition, Node, Span
 from dsl.limits import MAX_HELPER_DEPTH
-from dsl.mistakes import RENAMED, unsupported_expression, unsupported_statement, unsupported_target
+from dsl.mistakes import (
+    ABSENT,
+    RENAMED,
+    unsupported_expression,
+    unsupported_statement,
+    unsupported_target,
+)
 from dsl.operators import binary, compare, logical, unary
 from dsl.scope import UNKNOWN, Helper, Meaning, Operand, Scope
 
@@ -204,7 +210,10 @@ class Evaluator:
 
     def _number(self, number: float) -> Value:
         if isinstance(number, int) and not fits((number, number), DType.I64):
-            raise CheckError("this integer does not fit in i64", "for a float, add `.0`")
+            same_bits = f"for the same 64 bits write `{number - 2**64}`; " * (number < 2**64)
+            raise CheckError(
+                "this integer does not fit in i64", f"{same_bits}for a float, add `.0`"
+            )
         if math.isinf(number):
             raise CheckError("this number does not fit in f64", "for infinity, write `inf`")
         return self.arithmetic.literal(number)
@@ -273,6 +282,8 @@ class Evaluator:
             return CheckError(f"`{name}` is a kernel, which a spec cannot call", hint, span)
         if name in RENAMED:
             return CheckError(f"there is no function `{name}`", f"write `{RENAMED[name]}`", span)
+        if name in ABSENT:
+            return CheckError(f"the language has no `{name}`", None, span)
         known = chain(BUILTINS, ["assume"], self._prelude, scope.module.helpers)
         guess = None if span in self._report.found else did_you_mean(name, known)
         return CheckError(f"there is no function `{name}`", guess, span)

@@ -19,7 +19,7 @@ RENAMED = {
     "clip": "clamp(x, lo, hi)",
     "dot": "sum(a * b, over=k)",
     "fabs": "abs(x)",
-    "float": "f64(x)",
+    "float": "f32(x)",
     "float16": "f16(x)",
     "float32": "f32(x)",
     "float64": "f64(x)",
@@ -28,6 +28,7 @@ RENAMED = {
     "len": "size(n)",
     "log2": "log(x) / log(2)",
     "log10": "log(x) / log(10)",
+    "log_softmax": "x - logsumexp(x, over=n)",
     "matmul": "sum(a * b, over=k)",
     "pow": "a ** b",
     "power": "a ** b",
@@ -36,7 +37,14 @@ RENAMED = {
     "shape": "size(n)",
     "square": "x ** 2",
     "tan": "sin(x) / cos(x)",
+    "trunc": "copysign(floor(abs(x)), x)",
+    "u32": "x & 0xFFFFFFFF",
+    "var": "mean((x - mean(x, over=n)) ** 2, over=n)",
 }
+
+
+# Functions with no counterpart here, for which a like-named one would be a wrong suggestion.
+ABSENT = ("asin", "atan", "atan2", "cosh", "cumprod", "cumsum", "prod", "sinh", "sort")
 
 
 def unsupported_statement(statement: ast.stmt) -> CheckError:
@@ -92,7 +100,9 @@ def unsupported_expression(expression: ast.expr, source: Source) -> CheckError:
         case ast.List():
             return CheckError("a spec has no lists", "several axes are a tuple: `over=(m, n)`")
         case ast.Constant(value=None):
-            return CheckError("`None` is not a value", "to reduce leading axes, write `over=...`")
+            return CheckError(
+                "`None` is not a value", "for leading axes write `over=...`, and for no limit `inf`"
+            )
     return CheckError("this kind of expression is not part of the language")
 
 

@@ -105,4 +105,5 @@ def test_cross_entropy(target, loss, gradient):
 
 
 def test_every_library_kernel_is_documented():
-    assert [name for name, kernel in LIBRARY.items() if "=" not in kernel.doc] == []
+    without = [name for name, kernel in LIBRARY.items() if "=" not in kernel.doc]
+    assert without == [], "a library kernel's docstring states its formula, as in `y = 2 * x`"
