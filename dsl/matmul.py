@@ -99,7 +99,7 @@ class _Rewriter:
             inside = [factor for factor in factors if factor.axes & self._over]
             if sides := self._two_sides(inside):
                 summand = self._multiply(*(reduce(self._multiply, side) for side in sides))
-                outside = [factor for factor in factors if factor not in inside]
+                outside = [self._unless_empty(f) for f in factors if f not in inside]
                 return reduce(self._multiply, outside, replace(self._total, args=(summand,)))
         return None
 
@@ -130,6 +130,14 @@ class _Rewriter:
             else:
                 factors.append(node)
         return factors
+
+    def _unless_empty(self, factor: Node) -> Node:
+        """An empty sum is 0 even if a factor that was moved out of it is infinite or NaN."""
+        if not factor.type.is_float:
+            return factor
+        none = self._node(Op.CONST, type=DType.I64, attr=0)
+        is_empty = self._node(Op.EQ, self._count(), none, type=DType.BOOL)
+        return self._node(Op.WHERE, is_empty, self._node(Op.CONST, attr=0.0), self._cast(factor))
 
     def _dequantises(self, product: Node) -> bool:
         """Whether it is an integer times a scale that does not vary along the summed axes."""
@@ -178,8 +186,7 @@ class _Rewriter:
         if q is not None:
             sum_of_a = self._sum(x)
             if p is not None:
-                count = reduce(self._multiply, map(self._size, self._reduction.over))
-                sum_of_a = self._node(Op.SUB, sum_of_a, self._multiply(p, count))
+                sum_of_a = self._node(Op.SUB, sum_of_a, self._multiply(p, self._count()))
             result = self._node(Op.SUB, result, self._multiply(q, sum_of_a))
         return result
 
@@ -212,8 +219,10 @@ class _Rewriter:
     def _sum(self, node: Node) -> Node:
         return self._node(Op.SUM, node, axes=node.axes - self._over, attr=self._reduction)
 
-    def _size(self, axis: str) -> Node:
-        return self._node(Op.SIZE, uniform=True, attr=axis)
+    def _count(self) -> Node:
+        """The number of terms."""
+        sizes = (self._node(Op.SIZE, type=DType.I64, attr=axis) for axis in self._reduction.over)
+        return reduce(lambda a, b: self._node(Op.MUL, a, b, type=DType.I64), sizes)
 
     def _multiply(self, a: Node, b: Node) -> Node:
         return self._node(Op.MUL, self._cast(a), self._cast(b))

@@ -110,3 +110,14 @@ def test_checks_the_spec_at_once(tmp_path):
         lw.load(tmp_path / "absent.kernel")
     with pytest.raises(TypeError, match="load takes a path"):
         lw.compile(tmp_path)
+
+
+def test_an_empty_product_is_zero_whatever_scales_it():
+    scores = lw.compile("""
+        @kernel
+        def scores(q: f32[m, k], key: f32[n, k], s: Out[f32[m, n]]):
+            s = sum(q * key * rsqrt(size(k)), over=k)
+    """).scores
+    for k, expected in [(0, 0), (4, 2)]:
+        result = scores(np.ones((2, k), np.float32), np.ones((3, k), np.float32))
+        np.testing.assert_array_equal(result, np.full((2, 3), expected))
