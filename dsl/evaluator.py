@@ -210,10 +210,10 @@ class Evaluator:
 
     def _number(self, number: float) -> Value:
         if isinstance(number, int) and not fits((number, number), DType.I64):
-            same_bits = f"for the same 64 bits write `{number - 2**64}`; " * (number < 2**64)
-            raise CheckError(
-                "this integer does not fit in i64", f"{same_bits}for a float, add `.0`"
-            )
+            hint = "for a float, add `.0`"
+            if 0 < number < 2**64:
+                hint = f"for the same 64 bits write `{number - 2**64}`; {hint}"
+            raise CheckError("this integer does not fit in i64", hint)
         if math.isinf(number):
             raise CheckError("this number does not fit in f64", "for infinity, write `inf`")
         return self.arithmetic.literal(number)
