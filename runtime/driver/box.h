@@ -57,15 +57,16 @@ class Box {
   // Calls `visit(offsets, columns)` for each line.
   template <class Visit>
   void ForEachLine(const Visit& visit) {
-    ForEachFace([&](Offsets at, const Edge& rows, const Edge& columns) {
-      for (int64_t row = 0; row < rows.size; ++row, Advance(at, rows)) visit(at, columns);
+    // All by value, so that the visitor's stores cannot alias them.
+    ForEachFace([&](Offsets at, const Edge rows, const Edge columns) {
+      const Visit own = visit;
+      for (int64_t row = 0; row < rows.size; ++row, Advance(at, rows)) own(at, columns);
     });
   }
 
   template <class Visit>
   void ForEachElement(const Visit& visit) {
-    ForEachLine([&](Offsets at, const Edge& line) {
-      const Edge columns = line;  // A copy, which the visitor's stores cannot alias.
+    ForEachLine([visit](Offsets at, const Edge& columns) {
       for (int64_t i = 0; i < columns.size; ++i, Advance(at, columns)) visit(at);
     });
   }

@@ -81,7 +81,9 @@ Layout::Denseness Layout::Density(const Dimension& dimension) const {
 uint8_t Layout::WeightOf(int number) const {
   const Slot& slot = arrays_[number];
   if (slot.extent != Extent::kElements) return 0;
-  for (int i = 0; i < inner.rank() && slot.home != Home::kLookup; ++i) {
+  // Across its lines a lookup goes an element at a time, which costs more than any transposition.
+  if (slot.home == Home::kLookup) return static_cast<uint8_t>(8 * SizeOf(slot.dtype));
+  for (int i = 0; i < inner.rank(); ++i) {
     if (inner[i].strides[number] == 0) return 0;
   }
   return static_cast<uint8_t>(SizeOf(slot.dtype) * (slot.written ? 2 : (slot.read ? 1 : 0)));

@@ -25,6 +25,19 @@ void WithReader(DType dtype, const Visit& visit) {
   });
 }
 
+// Short lines are common, and a call of memcpy would cost more than they do.
+template <size_t kPiece = 16>
+[[gnu::always_inline]] inline void CopyBytes(std::byte* to, const std::byte* from, size_t bytes) {
+  if (kPiece == 16 && bytes > 2 * kPiece) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes >= kPiece) {
+    std::memcpy(to, from, kPiece);
+    std::memcpy(to + bytes - kPiece, from + bytes - kPiece, kPiece);
+  } else if constexpr (kPiece > 1) {
+    CopyBytes<kPiece / 2>(to, from, bytes);
+  }
+}
+
 // Copies lines whose elements each have their own position.
 template <size_t kSize, class Read>
 void GatherEach(Box& box, std::byte* buffer, const std::byte* table, const std::byte* positions,
@@ -73,9 +86,9 @@ void Gather(const Binding& binding, const Lookup& lookup, Box& box, std::byte* b
   WithReader(binding.array(lookup.positions).dtype, [&](auto read) {
     const Offsets along = box.innermost().strides;
     if (along.positions == 0 && along.array == size && along.buffer == size) {
-      return box.ForEachLine([&](const Offsets& at, const Edge& line) {
+      return box.ForEachLine([=](const Offsets& at, const Edge& line) {
         const std::byte* from = table + at.array + read(positions + at.positions) * stride;
-        std::memcpy(buffer + at.buffer, from, line.size * size);
+        CopyBytes(buffer + at.buffer, from, line.size * size);
       });
     }
     if (size == 1) return GatherEach<1>(box, buffer, table, positions, stride, read);

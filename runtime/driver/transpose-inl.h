@@ -169,8 +169,8 @@ bool TransposeWide([[maybe_unused]] const Lines<T>& lines) {
 // False if the shape suits no vector method; what was written is then to be written again.
 template <class T>
 bool Transpose(const Lines<T>& lines) {
-  if (TransposeWide(lines) || TransposeSpacedRecords<true>(lines) ||
-      TransposeSpacedRecords<false>(lines)) {
+  if (TransposeSpacedRecords<true>(lines) || TransposeSpacedRecords<false>(lines) ||
+      TransposeWide(lines)) {
     return true;
   }
   using D = hn::CappedTag<T, 4>;
