@@ -3,8 +3,10 @@
 An error's message is a predicate, which the extension puts after the argument's name.
 """
 
+import os
+
 import torch
-from torch import Tensor, is_grad_enabled
+from torch import Tensor, get_num_threads, is_grad_enabled
 from torch._C import _is_tracing as is_tracing
 from torch.autograd import forward_ad
 from torch.autograd.graph import increment_version
@@ -19,9 +21,12 @@ __all__ = [
     "empty",
     "export",
     "forward_ad",
+    "get_num_threads",
     "increment_version",
     "is_tracing",
 ]
+
+LIBRARY = os.fsencode(torch._C.__file__)  # Where to look for its OpenMP runtime.
 
 _DTYPES = [getattr(torch, name) for name in DTYPES.values()]
 _CPU = torch.device("cpu")

@@ -156,6 +156,11 @@ Status Arguments::AllocateOutputs(const Kernel& kernel, const Instance& instance
   return {};
 }
 
+bool Arguments::StartsWithTensor() const {
+  const Operand* leader = Leader();
+  return leader != nullptr && leader->kind == ArrayKind::kTorch;
+}
+
 bool Arguments::IsLong() const {
   double points = 1;
   uint64_t seen = 0;

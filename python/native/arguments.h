@@ -53,6 +53,8 @@ class Arguments {
   // Whether the call is so long that other threads should run meanwhile.
   bool IsLong() const;
 
+  bool StartsWithTensor() const;
+
   std::span<const Argument> values() const { return values_.span(); }
 
   // After a call that succeeded: None, the only `Out`, or a tuple of them.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "python/native/arguments.h"
+#include "python/native/torch.h"
 #include "runtime/call.h"
 #include "runtime/target.h"
 
@@ -53,7 +54,12 @@ class Function {
     LANEWISE_RETURN_IF_ERROR(arguments.AllocateOutputs(*kernel, instance));
     {
       std::optional<nb::gil_scoped_release> released;
-      if (arguments.IsLong()) released.emplace();
+      std::optional<OpenMpExecutor> hosted;
+      if (arguments.IsLong()) {
+        if (arguments.StartsWithTensor()) hosted = TorchThreads();
+        if (hosted) options.executor = &*hosted;
+        released.emplace();
+      }
       LANEWISE_RETURN_IF_ERROR(Call(*kernel, instance, arguments.values(), options));
     }
     result = arguments.Finish();

@@ -1,11 +1,17 @@
 #include "python/native/openmp.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
 
 namespace lanewise::python {
 namespace {
+
+// GNU's runtime hangs in the child of a process that has used it.
+bool is_forked = false;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
 
 template <class Function>
 bool Find(void* library, const char* name, Function*& function) {
@@ -29,6 +35,7 @@ std::optional<OpenMp> OpenMp::Of(const char* path) {
 int OpenMpExecutor::Concurrency() const { return std::min(team_, Threads()); }
 
 void OpenMpExecutor::Run(int count, FunctionRef<void(int)> task) {
+  if (is_forked) return DefaultExecutor().Run(count, task);
   auto share = [&] {
     const int threads = runtime_.team_size();  // The runtime may grant fewer than were asked for.
     for (int i = runtime_.thread_number(); i < count; i += threads) task(i);

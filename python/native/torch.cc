@@ -22,7 +22,9 @@ struct Torch {
         is_tracing(Keep(glue.attr("is_tracing"))),
         is_neg(Keep(tensor.attr("is_neg"))),
         empty(Keep(glue.attr("empty"))),
-        increment_version(Keep(glue.attr("increment_version"))) {
+        increment_version(Keep(glue.attr("increment_version"))),
+        get_num_threads(Keep(glue.attr("get_num_threads"))),
+        openmp(OpenMp::Of(nb::cast<nb::bytes>(glue.attr("LIBRARY")).c_str())) {
     const nb::object capsule = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
     if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return;
     const auto* api =
@@ -40,6 +42,8 @@ struct Torch {
   nb::handle is_neg;
   nb::handle empty;
   nb::handle increment_version;
+  nb::handle get_num_threads;
+  std::optional<OpenMp> openmp;
   nb::handle requires_grad_name = PyUnicode_InternFromString("requires_grad");
   nb::handle level_name = PyUnicode_InternFromString("_current_level");
   DLPackDLTensorFromPyObjectNoSync describe = nullptr;  // Older versions of PyTorch lack it.
@@ -104,6 +108,12 @@ Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand) {
   LANEWISE_RETURN_IF_ERROR(ReadArray(torch->empty(sizes, static_cast<int>(dtype)), operand));
   if (bytes >= kHugePagesFrom) AskForHugePages(operand.data, bytes);
   return {};
+}
+
+std::optional<OpenMpExecutor> TorchThreads() {
+  const int team = nb::cast<int>(torch->get_num_threads());
+  if (!torch->openmp || team < 2) return std::nullopt;
+  return OpenMpExecutor(*torch->openmp, team);
 }
 
 void BumpVersion(nb::handle tensor) { torch->increment_version(tensor); }

@@ -1,6 +1,9 @@
 // PyTorch's tensors. Nothing here links to PyTorch, or imports it before the caller has.
 #pragma once
 
+#include <optional>
+
+#include "python/native/openmp.h"
 #include "python/native/operand.h"
 
 namespace lanewise::python {
@@ -11,6 +14,9 @@ bool IsTensor(nb::handle object);
 bool TryReadTensor(nb::handle tensor, Operand& operand);
 
 Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand);
+
+// PyTorch's own threads, if it has several. Call it only once IsTensor has been true.
+std::optional<OpenMpExecutor> TorchThreads();
 
 void BumpVersion(nb::handle tensor);
 

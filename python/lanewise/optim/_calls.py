@@ -1,14 +1,14 @@
 """Runs library kernels over many tensors in one native call, on PyTorch's threads."""
 
-import os
 from typing import Any
 
 import torch
 
 from lanewise import _core
+from lanewise._torch import LIBRARY
 
 _KERNELS = {kernel.name: kernel for kernel in _core.library_kernels()}
-_OPENMP = _core.OpenMp.of(os.fsencode(torch._C.__file__))
+_OPENMP = _core.OpenMp.of(LIBRARY)
 
 Row = tuple[Any, ...]
 

@@ -1,5 +1,6 @@
 """Kernels on PyTorch's tensors."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -157,3 +158,18 @@ def test_torch_is_not_imported_for_those_who_do_not_use_it():
         "assert 'torch' not in sys.modules; import torch; assert lw.kernels.sum(torch.ones(2)) == 2"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_pytorchs_threads_give_the_same_bits_and_a_forked_child_finishes():
+    x = torch.randn(300, 1000)
+    expected = kernels.softmax(x.numpy())
+    assert (kernels.softmax(x).numpy() == expected).all()
+
+    def child():
+        os._exit(int((kernels.softmax(x).numpy() != expected).any()))
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
