@@ -108,13 +108,18 @@ Walk Schedule::ChooseWalk() const {
 // Whether some array's adjacent elements lie in neighbouring lines rather than lanes.
 bool Schedule::IsTransposed() const { return layout.Density(lines().last()).adjacent > 0; }
 
-void Schedule::CutAlong() {
-  bool staged = layout.inner.rank() > 1;
+// Whether a pass will need a buffer for some array's elements.
+bool Schedule::StagesElements() const {
   for (int i = 0; i < stage.arrays; ++i) {
     const Slot& slot = stage.slots[i];
-    staged |= slot.extent != Extent::kRows &&
-              (!IsMemory(slot) || layout.inner.last().strides[i] != SizeOf(slot.dtype));
+    if (slot.extent == Extent::kRows || (across && slot.extent == Extent::kColumns)) continue;
+    if (!IsMemory(slot) || lanes().last().strides[i] != SizeOf(slot.dtype)) return true;
   }
+  return layout.inner.rank() > 1;
+}
+
+void Schedule::CutAlong() {
+  const bool staged = StagesElements();
   const bool transposed = staged && IsTransposed();
   const int64_t tile = (staged || passes_ > 1 ? kL1TileBytes : kL2TileBytes) >>
                        std::countr_zero<uint64_t>(element_bytes_);
@@ -142,11 +147,13 @@ void Schedule::CutAlong() {
 void Schedule::CutAcross(Walk walk) {
   layout.inner.Cut(kChunkAcross, kChunkAcross);
   // A single pass over arrays in place needs no cache, and likes long runs.
-  const bool streams = walk == Walk::kColumns && passes_ == 1 && stage.arrays == 2;
+  const bool once = walk == Walk::kColumns && passes_ == 1 && !stage.counts && !StagesElements();
   const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
-  int64_t rows = streams ? kMostRows : bytes / element_bytes_ / layout.inner.capacity();
+  int64_t rows = once ? kMostRows : bytes / element_bytes_ / layout.inner.capacity();
   if (layout.inner.blocks() == 1) rows = std::min(rows, CeilDiv(rows_, workers));
   rows = std::clamp<int64_t>(rows / 64 * 64, 64, kMostRows);
+  // A few wide tiles should be equal, or one worker waits for another.
+  if (workers > 1) rows = CeilDiv(CeilDiv(rows_, CeilDiv(rows_, rows)), 64) * 64;
   layout.outer.Cut(rows, 16);
 }
 

@@ -65,6 +65,7 @@ class Schedule {
  private:
   Walk ChooseWalk() const;
   bool IsTransposed() const;
+  bool StagesElements() const;
   void CutAlong();
   void CutAcross(Walk walk);
   void ShareWork();
