@@ -4,5 +4,9 @@ python_library(
     name = "dsl",
     srcs = glob(["*.py"]),
     data = ["prelude.kernel"],
-    visibility = ["//visibility:public"],
+    visibility = [
+        "//generators:__pkg__",
+        "//python:__subpackages__",
+        "//tests:__subpackages__",
+    ],
 )

@@ -42,9 +42,7 @@ class Splitter:
         self._stores = instance.stores
         self._nodes = in_order(store.value for store in instance.stores)
         self._stages: list[Stage] = []
-        self._latest: dict[
-            Node, int
-        ] = {}  # The last stage with a reducer that a node needs, or -1.
+        self._latest: dict[Node, int] = {}  # The last stage whose reducers a node needs, or -1.
         self._sees_product: set[Node] = set()  # It, and what follows from it element by element.
         self._after_product = 0  # The first stage that may be its epilogue.
         self._exclusive: Axes = frozenset()  # The axes that only one of its factors has.

@@ -36,4 +36,6 @@ def program(pages):
 if __name__ == "__main__":
     output, *pages = sys.argv[1:]
     text = program(pages) if output.endswith(".cc") else "\n".join(blocks(pages, "python"))
+    # Under another name, since a reader who follows the tutorial adds this one to the library.
+    text = text.replace("l2_normalize", "from_the_tutorial")
     Path(output).write_text(text, encoding="utf-8")

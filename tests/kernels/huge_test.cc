@@ -26,8 +26,8 @@ TEST(Huge, AMeanDownColumnsKeepsItsPrecision) {
   const std::vector<float> ones(2 * kRows, 1);
   for (const Target& target : Targets()) {
     std::array<float, 2> means{};
-    ASSERT_TRUE(
-        IsOk(CallWith({target.name}, "column_mean", View(ones.data(), {kRows, 2}), View(means))));
+    ASSERT_TRUE(IsOk(
+        CallWith({target.name}, "probes.column_mean", View(ones.data(), {kRows, 2}), View(means))));
     EXPECT_THAT(means, testing::Each(1)) << target.name;
   }
 }

@@ -52,7 +52,7 @@ TEST_P(KnownAnswer, NoTailIsDropped) {
   for (int length = 0; length <= 5 * target->vector_bytes; ++length) {
     const Floats x(length, 1);
     Floats y(length);
-    Run("scale", View(x), 2.0, View(y));
+    Run("probes.scale", View(x), 2.0, View(y));
     ASSERT_EQ(std::ranges::count(y, 2), length);
   }
 }
@@ -113,7 +113,7 @@ TEST_P(KnownAnswer, NothingIsReadBeyondAProtectedPage) {
         Run("sum", View(start, {length}, {stride}), Single(total));
         EXPECT_EQ(total, length);
         const View backwards(start + reach, {length}, {-stride});
-        Run("scale", backwards, 1.0, backwards);
+        Run("probes.scale", backwards, 1.0, backwards);
       }
     }
   }
@@ -141,7 +141,7 @@ TEST_P(KnownAnswer, SpecialValues) {
   Floats log(x.size());
   Floats sigmoid(x.size());
   Floats relu(x.size());
-  Run("functions", View(x), View(exp), View(log), View(sigmoid), View(relu));
+  Run("probes.functions", View(x), View(exp), View(log), View(sigmoid), View(relu));
   EXPECT_THAT(exp[0], IsNan());
   EXPECT_EQ(exp[1], kInf);
   EXPECT_EQ(log[2], -kInf);
@@ -199,9 +199,9 @@ TEST_P(KnownAnswer, IntegerProductsNeitherSaturateNorWrap) {
   const std::vector<int8_t> b = {127, 127};
   const std::vector<uint16_t> x = {65535, 65535};
   int64_t total = 0;
-  Run("byte_dot", View(a), View(b), Single(total));
+  Run("probes.byte_dot", View(a), View(b), Single(total));
   EXPECT_EQ(total, 64770);
-  Run("integer_squares", View(x), Single(total));
+  Run("probes.integer_squares", View(x), Single(total));
   EXPECT_EQ(total, 8589672450);
 }
 
@@ -216,7 +216,7 @@ TEST_P(KnownAnswer, AnOutputIsNotReadFirst) {
 TEST_P(KnownAnswer, OverlapIsRefused) {
   Floats x = {1, 2, 3, 4};
   const Status status =
-      CallWith({.target = GetParam()}, "scale", View(x.data(), {3}), 2.0, View(&x[1], {3}));
+      CallWith({.target = GetParam()}, "probes.scale", View(x.data(), {3}), 2.0, View(&x[1], {3}));
   EXPECT_EQ(status.code(), StatusCode::kInvalidValue);
   EXPECT_THAT(status.message(), testing::HasSubstr("overlap"));
   EXPECT_THAT(x, ElementsAre(1, 2, 3, 4));
