@@ -242,7 +242,12 @@ class Sampler {
           {0, 0.5, 1, 1.5, 2.5, 88.7, 104, 127.5, 65504, 0x1p31, 0x1p63, Limits::min(),
            Limits::max(), Limits::infinity(), Limits::quiet_NaN()});
       const double magnitude = random_.Pick(kSpecials);
-      return Plain::Store<T>(random_.OneIn(2) ? magnitude : -magnitude);
+      const double special = random_.OneIn(2) ? magnitude : -magnitude;
+      if constexpr (std::is_same_v<T, float>) {
+        // RISC-V drops a NaN's sign when it converts, and all CPUs must draw the same data.
+        return std::copysign(static_cast<float>(special), std::signbit(special) ? -1.0F : 1.0F);
+      }
+      return Plain::Store<T>(special);
     }
   }
 
