@@ -45,7 +45,9 @@ route_bazel() {
   copy bazel bazel
   mkdir -p third_party
   ln --symbolic --force --no-target-directory "$root" third_party/lanewise
-  third_party/lanewise/bazelw --batch --output_base="$work/bazel-output" run //:convert
+  # The sandbox hides /tmp by default, and the checkout that the link leads to may be there.
+  third_party/lanewise/bazelw --batch --output_base="$work/bazel-output" \
+    run --sandbox_add_mount_pair=/tmp //:convert
 }
 
 # The system's g++ builds it, once for two examples. Like many packages, it is then moved.
