@@ -41,7 +41,8 @@ template <class... Parts>
 
 }  // namespace lanewise
 
-#define LANEWISE_RETURN_IF_ERROR(expression)                                   \
-  do {                                                                         \
-    if (::lanewise::Status status = (expression); !status.ok()) return status; \
+#define LANEWISE_RETURN_IF_ERROR(expression)           \
+  do {                                                 \
+    ::lanewise::Status lanewise_status = (expression); \
+    if (!lanewise_status.ok()) return lanewise_status; \
   } while (false)

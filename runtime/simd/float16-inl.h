@@ -18,7 +18,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // RVV converts f16 only with Zvfhmin, which having V does not imply.
 inline constexpr bool kHardwareF16 =
-    (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_TARGET_IS_NEON || HWY_TARGET_IS_SVE;
+    HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX2 : (HWY_TARGET & (HWY_ALL_NEON | HWY_ALL_SVE)) != 0;
 
 // Highway's Abs is a call on SVE.
 template <class V>
