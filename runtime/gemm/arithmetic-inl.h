@@ -54,9 +54,16 @@ struct BF16Pairs : Arithmetic<float, hwy::bfloat16_t, hwy::bfloat16_t> {
   template <class V>
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
     const hn::Repartition<hwy::bfloat16_t, D> pairs;
+    const auto x = hn::BitCast(pairs, a);
+    const auto y = hn::BitCast(pairs, b);
+#if HWY_ARCH_ARM
+    // Arm's bf16 dot rounds to odd, which doubles a sum's error. Its multiply-adds round to
+    // nearest.
+    return hn::MulOddAdd(D(), y, x, hn::MulEvenAdd(D(), y, x, sum));
+#else
     V unused = hn::Zero(D());  // The native instruction needs only one sum.
-    return hn::ReorderWidenMulAccumulate(D(), hn::BitCast(pairs, b), hn::BitCast(pairs, a), sum,
-                                         unused);
+    return hn::ReorderWidenMulAccumulate(D(), y, x, sum, unused);
+#endif
   }
 };
 #endif
