@@ -39,13 +39,14 @@ cc_binary(
     }),
     tags = ["manual"],
     deps = [
+        "//generated:kernels",
+        "//runtime",
         "//runtime:base",
         "//runtime:executor",
         "//runtime:target",
         "//runtime/gemm",
         "//runtime/gemm:kernels",
         "//runtime/simd:config",
-        "//runtime/simd/math",
     ] + select({
         ":has_peers": [":peer_libraries"],
         "//conditions:default": [],

@@ -1,4 +1,4 @@
-// Times the GEMM engine beside oneDNN and OpenBLAS. Run it with bench/gemm/run.sh.
+// Times the library's matrix products beside oneDNN and OpenBLAS. Run it with bench/gemm/run.sh.
 #include <sched.h>
 #include <unistd.h>
 
@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <random>
@@ -18,11 +19,11 @@
 #include <thread>
 #include <vector>
 
-#include "bench/gemm/epilogues.h"
 #include "bench/gemm/peak.h"
-#include "bench/gemm/peers.h"
+#include "bench/gemm/product.h"
 #include "runtime/executor.h"
 #include "runtime/gemm/gemm.h"
+#include "runtime/scalar.h"
 
 namespace lanewise::gemm {
 namespace {
@@ -30,6 +31,9 @@ namespace {
 constexpr char kUsage[] =
     "usage: run.sh [--filter=REGEX] [--threads=N] [--rounds=N] [--variants=1]\n"
     "Cases have names such as bf16/8x4096x4096/nk: the types, M x N x K, and B's storage.\n";
+
+// Up to so many multiplications, a peer may be faster on one thread, and is timed that way too.
+constexpr int64_t kMostSerialWork = int64_t{1} << 23;
 
 struct Settings {
   std::regex filter{""};
@@ -107,31 +111,57 @@ Memory RandomArray(DType dtype, int64_t count) {
   return memory;
 }
 
-// Unlike the peers' plans, the engine's is made anew in every timed call.
-Contender Engine(const Product& p, const Target& target, const PackedMatrix& packed,
-                 std::optional<Variant> variant) {
-  const int64_t size = SizeOf(p.b_type);
-  const Problem problem = {.m = p.m,
-                           .n = p.n,
-                           .k = p.k,
-                           .a = {p.a_type, p.k * SizeOf(p.a_type), SizeOf(p.a_type)},
-                           .b = p.weights == Weights::kNByK ? Layout{p.b_type, size, p.k * size}
-                                                            : Layout{p.b_type, p.n * size, size},
-                           .packed_b = p.weights == Weights::kPacked ? &packed : nullptr,
-                           .delivery = p.finish == Finish::kNone   ? Delivery::kDirect
-                                       : p.finish == Finish::kGelu ? Delivery::kBlocks
-                                                                   : Delivery::kWholeRows,
-                           .c_row_stride = p.n * SizeOf(SumType(p.a_type, p.b_type, p.k))};
-  return {variant ? std::string(Name(*variant)) : "Lanewise", [=, &target] {
-            Gemm product;
-            Require(product.Prepare(problem, target, {.variant = variant}));
-            const auto locate = [&](int64_t) { return Operands{p.a, p.b, p.c}; };
-            if (p.finish == Finish::kNone) return product.Run(locate);
-            product.Run(locate, [&](const Block& block) {
-              (p.finish == Finish::kGelu ? Gelu : Softmax)(target, block, static_cast<float*>(p.c),
-                                                           p.n);
-            });
-          }};
+std::vector<double> Result(const Product& p) {
+  std::vector<double> values(p.m * p.n);
+  VisitType(p.c_type(), [&]<class T>(T) {
+    std::transform(static_cast<T*>(p.c), static_cast<T*>(p.c) + values.size(), values.begin(),
+                   [](T value) {
+                     if constexpr (std::is_arithmetic_v<T>) {
+                       return static_cast<double>(value);
+                     } else {
+                       return static_cast<double>(Scalars::Widen(value));
+                     }
+                   });
+  });
+  return values;
+}
+
+void RequireAgreement(const Product& p, const std::vector<Contender>& contenders) {
+  // In bf16, one of oneDNN's ways rounds the sums before their softmax.
+  const double tolerance = p.finish == Finish::kNone ? 0 : p.c_type() == DType::kF32 ? 1e-5 : 0.03;
+  const double floor = p.finish == Finish::kGelu ? 0.1 : 0;  // oneDNN's error there is absolute.
+  std::vector<double> expected;
+  for (const Contender& contender : contenders) {
+    std::memset(p.c, 0x55, p.m * p.n * SizeOf(p.c_type()));
+    if (contender.peer_threads > 0) SetPeerThreads(contender.peer_threads);
+    contender.run();
+    const std::vector<double> result = Result(p);
+    if (expected.empty()) expected = result;
+    if (!std::ranges::equal(result, expected, [&](double x, double y) {
+          return std::abs(x - y) <= tolerance * (std::abs(y) + floor);
+        })) {
+      Require(Error(StatusCode::kInvalidValue, NameOf(p), ": ", contender.name, " disagrees with ",
+                    contenders[0].name));
+    }
+  }
+}
+
+std::vector<Contender> Contenders(const Product& p, const Target& target,
+                                  const Settings& settings) {
+  std::vector<Contender> contenders = Peers(p, settings.threads);
+  if (settings.threads > 1 && p.m * p.n * p.k <= kMostSerialWork) {
+    std::ranges::move(Peers(p, 1), std::back_inserter(contenders));
+  }
+  contenders.push_back(LibraryKernel(p, ""));
+  for (const std::string_view variant : kVariantNames) {
+    if (settings.variants) contenders.push_back(LibraryKernel(p, variant));
+  }
+  RequireAgreement(p, contenders);
+  contenders.push_back({"read", [=, &target] {
+                          ReadOnce(target, p.a, p.m * p.k * SizeOf(p.a_type));
+                          ReadOnce(target, p.b, p.k * p.n * SizeOf(p.b_type));
+                        }});
+  return contenders;
 }
 
 // The time of one call, from the fastest of the bursts in 3 ms, or of three short calls: the first
@@ -173,52 +203,25 @@ void SeparateThreads() {
   }
 }
 
-// Prints one row, and returns the engine's speed over the better peer's.
+// Prints one row, and returns Lanewise's speed over the better peer's.
 double Measure(Product p, const Target& target, const Settings& settings) {
-  const DType sum_type = SumType(p.a_type, p.b_type, p.k);
   const Memory a = RandomArray(p.a_type, p.m * p.k);
   const Memory b = RandomArray(p.b_type, p.k * p.n);
-  const Memory c = RandomArray(sum_type, p.m * p.n);
+  const Memory bias = RandomArray(p.c_type(), p.n);
+  const Memory c = RandomArray(p.c_type(), p.m * p.n);
   p.a = a.get();
   p.b = b.get();
+  p.bias = bias.get();
   p.c = c.get();
-  PackedMatrix packed;
-  if (p.weights == Weights::kPacked) {
-    const int64_t size = SizeOf(p.b_type);
-    Require(Pack(p.b, {p.b_type, p.n * size, size}, p.k, p.n, target, packed));
-  }
-  std::vector<Contender> contenders = Peers(p);
-  contenders.push_back(Engine(p, target, packed, std::nullopt));
-  for (size_t i = 0; settings.variants && i < kVariantNames.size(); ++i) {
-    contenders.push_back(Engine(p, target, packed, static_cast<Variant>(i)));
-  }
+  const std::vector<Contender> contenders = Contenders(p, target, settings);
 
-  std::vector<double> expected;
-  for (const Contender& contender : contenders) {
-    std::memset(p.c, 0x55, p.m * p.n * SizeOf(sum_type));
-    contender.run();
-    const auto values = [&]<class T>(T* sums) {
-      return std::vector<double>(sums, sums + p.m * p.n);
-    };
-    const std::vector<double> result = sum_type == DType::kF64   ? values(static_cast<double*>(p.c))
-                                       : sum_type == DType::kF32 ? values(static_cast<float*>(p.c))
-                                                                 : values(static_cast<int*>(p.c));
-    if (expected.empty()) expected = result;
-    const double tolerance = p.finish == Finish::kNone ? 0 : 1e-5;
-    if (!std::ranges::equal(result, expected, [&](double x, double y) {
-          return std::abs(x - y) <= tolerance * (std::abs(y) + 0.1);
-        })) {
-      Require(Error(StatusCode::kInvalidValue, NameOf(p), ": ", contender.name, " disagrees with ",
-                    contenders[0].name));
-    }
-  }
-
-  SeparateThreads();
   const double giga_ops = 2e-9 * static_cast<double>(p.m * p.n * p.k);
   std::map<std::string, double> speeds;
   double peak = 0;
   for (int round = 0; round < settings.rounds; ++round) {
+    SeparateThreads();  // Every time, as a thread that has just started sets its own affinity.
     for (const Contender& contender : contenders) {
+      if (contender.peer_threads > 0) SetPeerThreads(contender.peer_threads);
       // Lets the last contender's threads stop spinning.
       if (settings.threads > 1) std::this_thread::sleep_for(std::chrono::milliseconds(6));
       speeds[contender.name] = std::max(speeds[contender.name], giga_ops / Seconds(contender.run));
@@ -229,8 +232,9 @@ double Measure(Product p, const Target& target, const Settings& settings) {
   }
 
   const double ratio = speeds["Lanewise"] / std::max(speeds["oneDNN"], speeds["OpenBLAS"]);
-  std::printf("%-31s %8.1f %8.1f %8.1f %6.2f %6.0f %5.0f%%", NameOf(p).c_str(), speeds["Lanewise"],
-              speeds["oneDNN"], speeds["OpenBLAS"], ratio, peak, 100 * speeds["Lanewise"] / peak);
+  std::printf("%-31s %8.1f %8.1f %8.1f %6.2f %6.0f %5.0f%% %8.1f", NameOf(p).c_str(),
+              speeds["Lanewise"], speeds["oneDNN"], speeds["OpenBLAS"], ratio, peak,
+              100 * speeds["Lanewise"] / peak, speeds["read"]);
   for (size_t i = 0; settings.variants && i < kVariantNames.size(); ++i) {
     const std::string name(kVariantNames[i]);
     std::printf("  %s %.1f", name.c_str(), speeds[name]);
@@ -261,13 +265,12 @@ int Main(const std::vector<std::string>& arguments) {
   const Target* target = nullptr;
   Require(FindTarget("", target));
   Require(SetThreads(settings.threads));
-  SetPeerThreads(settings.threads);
 
   std::printf("%s, %s, threads: %d. Speeds are in Gop/s; 0 means not offered.\n",
               std::string(CpuCapabilities().cpu).c_str(), std::string(target->name).c_str(),
               settings.threads);
-  std::printf("%-31s %8s %8s %8s %6s %6s %6s\n", "case", "Lanewise", "oneDNN", "OpenBLAS", "ratio",
-              "peak", "share");
+  std::printf("%-31s %8s %8s %8s %6s %6s %6s %8s\n", "case", "Lanewise", "oneDNN", "OpenBLAS",
+              "ratio", "peak", "share", "read");
   double log_sum = 0, worst = INFINITY;
   int count = 0;
   for (const Product& product : Cases()) {
@@ -289,7 +292,7 @@ int Main(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   try {
     return lanewise::gemm::Main({argv + 1, argv + argc});
-  } catch (const std::exception& error) {  // From oneDNN, or a malformed argument.
+  } catch (const std::exception& error) {  // From a library, or a malformed argument.
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
   }

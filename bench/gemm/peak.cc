@@ -8,6 +8,7 @@
 #include "hwy/highway.h"
 // clang-format on
 
+#include "runtime/executor.h"
 #include "runtime/gemm/arithmetic-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -48,6 +49,23 @@ double RunFor(DType a) {
   return Run<Plain<float>>();
 }
 
+// Memory is fastest when it serves several distant runs at once.
+void Read(const std::byte* data, int64_t bytes) {
+  constexpr int kRuns = 8;
+  const hn::ScalableTag<uint32_t> d;
+  const int64_t step = LanesOf(d) * 4;
+  const int64_t run_bytes = bytes / kRuns / step * step;
+  auto bits = hn::Zero(d);
+  for (int64_t i = 0; i < run_bytes; i += step) {
+    auto some = hn::Zero(d);
+    LANEWISE_UNROLLED for (int run = 0; run < kRuns; ++run) {
+      some = hn::Or(some, LoadAnywhere(d, data + run * run_bytes + i));
+    }
+    bits = hn::Or(bits, some);
+  }
+  [[maybe_unused]] const volatile uint32_t used = hn::ReduceSum(d, bits);
+}
+
 }  // namespace
 }  // namespace lanewise::gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -56,6 +74,16 @@ HWY_AFTER_NAMESPACE();
 namespace lanewise::gemm {
 
 HWY_EXPORT(RunFor);
+HWY_EXPORT(Read);
+
+void ReadOnce(const Target& target, const void* data, int64_t bytes) {
+  const int threads = bytes < (256 << 10) ? 1 : Threads();
+  ParallelFor(DefaultExecutor(), threads, threads, [&](int /*worker*/, int64_t part) {
+    const int64_t share = bytes / threads;
+    HWY_DISPATCH_TABLE(Read)
+    [target.index](static_cast<const std::byte*>(data) + part * share, share);
+  });
+}
 
 double RunArithmetic(const Target& target, DType a) {
   return HWY_DISPATCH_TABLE(RunFor)[target.index](a);

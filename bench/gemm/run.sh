@@ -1,5 +1,5 @@
 #!/bin/bash
-# Times the GEMM engine beside oneDNN and OpenBLAS, which it installs on first use.
+# Times the library's matrix products beside oneDNN and OpenBLAS, which it installs on first use.
 # docs/gemm.md describes the arguments and the method.
 set -euo pipefail
 
