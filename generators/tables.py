@@ -180,12 +180,14 @@ class Tables:
 
 
 def _plain_output(plan: StagePlan) -> int | None:
-    """The output's slot, if all that the epilogue does is to copy the sums there."""
+    """The output's slot, if all that the epilogue does is to store the sums there."""
     writes = [write for step in plan.steps for write in step.writes.items()]
     if len(writes) != 1 or plan.stage.reducers:
         return None
     ((slot, value),) = writes
-    is_copy = value is plan.stage.product and slot.dtype is value.type
+    if value.op is Op.CAST and value.type is DType.I64 and value.args[0].type.is_integer:
+        value = value.args[0]  # Widening changes no value.
+    is_copy = value is plan.stage.product
     return plan.slots[slot] if is_copy and slot.home is Home.PARAMETER else None
 
 

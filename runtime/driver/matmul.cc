@@ -19,6 +19,32 @@ class SerialExecutor final : public Executor {
 
 constinit SerialExecutor serial_executor;
 
+constexpr int kNoDimension = -1;
+
+// Finds the dimension of `axes` that has a size other than 1, if any. False if there are several.
+bool FindOnly(const Binding& binding, std::span<const Axis> axes, int& dimension, int64_t& size) {
+  int found = 0;
+  dimension = kNoDimension;
+  size = 1;
+  binding.ForEachDimension(axes, [&](int number, int /*position*/) {
+    if (binding.size(number) == 1) return;
+    ++found;
+    dimension = number;
+    size = binding.size(number);
+  });
+  return found <= 1;
+}
+
+gemm::Layout MatrixOf(const Binding& binding, size_t id, int rows, int columns) {
+  const Array& array = binding.array(id);
+  gemm::Layout layout = {.dtype = array.dtype};
+  binding.ForEachDimension(binding.axes(id), [&](int number, int position) {
+    if (number == rows) layout.row_stride = array.strides[position];
+    if (number == columns) layout.column_stride = array.strides[position];
+  });
+  return layout;
+}
+
 }  // namespace
 
 Matmul::Matmul(const Context& context, const Stage& stage)
@@ -27,6 +53,44 @@ Matmul::Matmul(const Context& context, const Stage& stage)
 }
 
 Status Matmul::Prepare() {
+  gemm::Problem problem;
+  problem.delivery = stage_.reduces ? gemm::Delivery::kWholeRows : gemm::Delivery::kBlocks;
+  if (!DescribeMatrices(problem)) LANEWISE_RETURN_IF_ERROR(DescribeLayout(problem));
+  LANEWISE_RETURN_IF_ERROR(CheckSumType(problem));
+  if (context_.binding.array(stage_.slots[product_.b].id).packed != nullptr) {
+    LANEWISE_RETURN_IF_ERROR(UsePackedWeights(problem));
+  }
+  LANEWISE_RETURN_IF_ERROR(
+      engine_.Prepare(problem, context_.target, {context_.variant.product, context_.executor}));
+  return engine_.writes_output() ? Status() : PrepareEpilogue();
+}
+
+// One matrix times another, with no epilogue. A Layout would take longer than a small product.
+bool Matmul::DescribeMatrices(gemm::Problem& problem) {
+  const Binding& binding = context_.binding;
+  int m = 0, n = 0, k = 0;
+  if (product_.plain_output < 0 || !FindOnly(binding, stage_.outer, m, problem.m) ||
+      !FindOnly(binding, stage_.inner, n, problem.n) ||
+      !FindOnly(binding, product_.depth, k, problem.k)) {
+    return false;
+  }
+  const size_t a = stage_.slots[product_.a].id;
+  const size_t b = stage_.slots[product_.b].id;
+  const size_t c = stage_.slots[product_.plain_output].id;
+  if (MatrixOf(binding, b, m, kNoDimension).row_stride != 0) return false;
+  problem.a = MatrixOf(binding, a, m, k);
+  problem.b = MatrixOf(binding, b, k, n);
+  problem.shared_b = true;
+  matrices_ = {binding.array(a).data, binding.array(b).data, binding.array(c).data};
+  const gemm::Layout output = MatrixOf(binding, c, m, n);
+  if (((reinterpret_cast<intptr_t>(matrices_.c) | output.row_stride) &
+       (SizeOf(output.dtype) - 1)) == 0) {
+    OfferOutput(problem, output.row_stride, output.column_stride);
+  }
+  return true;
+}
+
+Status Matmul::LayOut() {
   LANEWISE_RETURN_IF_ERROR(a_.Prepare(context_, stage_.slots[product_.a].id, product_.depth));
   LANEWISE_RETURN_IF_ERROR(b_.Prepare(context_, stage_.slots[product_.b].id, product_.depth));
   Layout& layout = layout_.emplace(context_, stage_, &a_.array(), &b_.array());
@@ -43,15 +107,11 @@ Status Matmul::Prepare() {
   for (int i = 0; i < layout.outer.rank(); ++i) {
     if (&layout.outer[i] != rows_) batches_.Append(layout.outer[i]);
   }
-
-  gemm::Problem problem;
-  LANEWISE_RETURN_IF_ERROR(Describe(problem));
-  LANEWISE_RETURN_IF_ERROR(
-      engine_.Prepare(problem, context_.target, {context_.variant.product, context_.executor}));
-  return direct_ ? Status() : PrepareEpilogue();
+  return {};
 }
 
-Status Matmul::Describe(gemm::Problem& problem) {
+Status Matmul::DescribeLayout(gemm::Problem& problem) {
+  LANEWISE_RETURN_IF_ERROR(LayOut());
   const Array& a = a_.array();
   const Array& b = b_.array();
   problem.m = rows_->size;
@@ -66,39 +126,50 @@ Status Matmul::Describe(gemm::Problem& problem) {
   problem.a = {a.dtype, rows_->strides[product_.a], a_.depth_stride()};
   problem.b = {b.dtype, b_.depth_stride(), columns_->strides[product_.b]};
   problem.shared_b = batches_.IsConstant(product_.b);
-
-  const DType sum_type = stage_.slots[product_.sums].dtype;
-  problem.wide_sums = SizeOf(sum_type) == 8;
-  if (gemm::SumType(a.dtype, b.dtype, problem.k, problem.wide_sums) != sum_type) {
-    return Error(StatusCode::kInvalidValue, context_.kernel.name, ": a sum of ", problem.k,
-                 " products of ", Name(a.dtype), " by ", Name(b.dtype),
-                 " could overflow 32 bits; split the summed axis");
+  if (const int slot = product_.plain_output; slot >= 0 && layout_->is_aligned(slot)) {
+    OfferOutput(problem, rows_->strides[slot], columns_->strides[slot]);
   }
-
-  const std::span<const Axis> b_axes = context_.binding.axes(stage_.slots[product_.b].id);
-  if (b.packed != nullptr && problem.shared_b && product_.depth.size() == 1 && b_axes.size() == 2) {
-    const int depth = b_axes[0] == product_.depth[0] ? 0 : 1;
-    if (b.shape[depth] == problem.k && b.shape[1 - depth] == problem.n) {
-      LANEWISE_RETURN_IF_ERROR(
-          b.packed->Form(depth, context_.target, context_.executor, problem.packed_b));
-    }
-  }
-
-  direct_ = CanWriteDirectly();
-  problem.delivery = direct_
-                         ? gemm::Delivery::kDirect
-                         : (stage_.reduces ? gemm::Delivery::kWholeRows : gemm::Delivery::kBlocks);
-  if (direct_) problem.c_row_stride = rows_->strides[product_.plain_output];
   return {};
 }
 
-bool Matmul::CanWriteDirectly() const {
-  const int slot = product_.plain_output;
-  return slot >= 0 && layout_->is_aligned(slot) &&
-         (columns_->size == 1 || columns_->strides[slot] == SizeOf(stage_.slots[slot].dtype));
+// Lets the engine write an aligned plain output itself, if it has a way to.
+void Matmul::OfferOutput(gemm::Problem& problem, int64_t row_stride, int64_t column_stride) const {
+  const DType dtype = stage_.slots[product_.plain_output].dtype;
+  if (problem.n != 1 && column_stride != SizeOf(dtype)) return;
+  if (dtype == stage_.slots[product_.sums].dtype) problem.delivery = gemm::Delivery::kDirect;
+  if (dtype == DType::kBF16) problem.delivery = gemm::Delivery::kRounded;
+  problem.c_row_stride = row_stride;
+}
+
+Status Matmul::CheckSumType(gemm::Problem& problem) const {
+  const DType sum_type = stage_.slots[product_.sums].dtype;
+  problem.wide_sums = SizeOf(sum_type) == 8;
+  if (gemm::SumType(problem.a.dtype, problem.b.dtype, problem.k, problem.wide_sums) == sum_type) {
+    return {};
+  }
+  return Error(StatusCode::kInvalidValue, context_.kernel.name, ": a sum of ", problem.k,
+               " products of ", Name(problem.a.dtype), " by ", Name(problem.b.dtype),
+               " could overflow 32 bits; split the summed axis");
+}
+
+// B is a packed matrix. Its packed form serves if its two axes are the product's K and N.
+Status Matmul::UsePackedWeights(gemm::Problem& problem) const {
+  const Binding& binding = context_.binding;
+  const size_t id = stage_.slots[product_.b].id;
+  const Array& b = binding.array(id);
+  int depth = 0;
+  binding.ForEachDimension(binding.axes(id), [&](int number, int position) {
+    if (Binding::Belongs(number, product_.depth[0])) depth = position;
+  });
+  if (!problem.shared_b || product_.depth.size() != 1 || b.shape[depth] != problem.k ||
+      b.shape[1 - depth] != problem.n) {
+    return {};
+  }
+  return b.packed->Form(depth, context_.target, context_.executor, problem.packed_b);
 }
 
 Status Matmul::PrepareEpilogue() {
+  if (!layout_.has_value()) LANEWISE_RETURN_IF_ERROR(LayOut());
   const int64_t columns = engine_.max_block_columns();
   // The engine may leave gaps between rows, so the schedule must not count on there being none.
   const int64_t row_stride = (columns + 1) * SizeOf(engine_.sum_type());
@@ -120,14 +191,16 @@ int64_t Matmul::BatchOffset(int64_t batch, int slot) const {
 }
 
 void Matmul::Run() {
+  if (!layout_.has_value()) return engine_.Run([&](int64_t /*batch*/) { return matrices_; });
+  const bool direct = engine_.writes_output();
   a_.Fill(context_);
   b_.Fill(context_);
   const auto locate = [&](int64_t batch) {
     const auto at = [&](int slot) { return layout_->At(slot, BatchOffset(batch, slot)); };
     return gemm::Operands{at(product_.a), at(product_.b),
-                          direct_ ? at(product_.plain_output) : nullptr};
+                          direct ? at(product_.plain_output) : nullptr};
   };
-  if (direct_) return engine_.Run(locate);
+  if (direct) return engine_.Run(locate);
   engine_.Run(locate, [&](const gemm::Block& block) { RunEpilogue(block); });
 }
 

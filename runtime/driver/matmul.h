@@ -26,8 +26,12 @@ class Matmul {
   void Run();
 
  private:
-  Status Describe(gemm::Problem& problem);
-  bool CanWriteDirectly() const;
+  bool DescribeMatrices(gemm::Problem& problem);
+  Status LayOut();
+  Status DescribeLayout(gemm::Problem& problem);
+  void OfferOutput(gemm::Problem& problem, int64_t row_stride, int64_t column_stride) const;
+  Status CheckSumType(gemm::Problem& problem) const;
+  Status UsePackedWeights(gemm::Problem& problem) const;
   Status PrepareEpilogue();
   int64_t BatchOffset(int64_t batch, int slot) const;
   void RunEpilogue(const gemm::Block& block) const;
@@ -36,6 +40,7 @@ class Matmul {
   Context serial_;  // For the epilogue, which the engine's threads run.
   const Stage& stage_;
   const Product& product_;
+  gemm::Operands matrices_;  // All that there is to locate, if there is no layout.
   Factor a_;
   Factor b_;
   std::optional<Layout> layout_;
@@ -43,7 +48,6 @@ class Matmul {
   const Dimension* columns_ = nullptr;  // Its N.
   Side batches_;                        // All other dimensions.
   Dimension single_row_;
-  bool direct_ = false;
   gemm::Gemm engine_;
   std::optional<Schedule> epilogue_;  // For the largest block.
   Scratch scratch_;

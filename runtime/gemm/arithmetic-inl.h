@@ -31,6 +31,8 @@ struct Arithmetic {
   using D = hn::ScalableTag<Sum>;
   static constexpr int kWordBytes = sizeof(Sum);
   static constexpr int kGroup = kWordBytes / sizeof(BElement);
+  // One instruction rounds any block's sums to bf16 correctly.
+  static constexpr bool kRounds = false;
 
   // A tile's sums, a row of B and a word of A fill 29 of 32 registers, or 15 of 16. Where the
   // multiplication is emulated, a larger tile would only be more code.
@@ -51,6 +53,9 @@ struct Plain : Arithmetic<T, T, T> {
 
 #if HWY_NATIVE_DOT_BF16
 struct BF16Pairs : Arithmetic<float, hwy::bfloat16_t, hwy::bfloat16_t> {
+  // x86's rounding flushes subnormals, but its dot instruction leaves none.
+  static constexpr bool kRounds = true;
+
   template <class V>
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
     const hn::Repartition<hwy::bfloat16_t, D> pairs;

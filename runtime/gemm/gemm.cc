@@ -128,7 +128,7 @@ Status Gemm::Prepare(const Problem& problem, const Target& target, const Options
 
 void Gemm::Run(Locate locate, Epilogue epilogue) const {
   const Schedule& s = schedule_;
-  assert(s.delivery != Delivery::kDirect);
+  assert(!s.writes_output);
   if (s.in_place) {
     for (int64_t batch = 0; batch < s.batches; ++batch) {
       RunInPlace(s, locate(batch), scratch_.data(), s.sums_stride);
@@ -153,7 +153,7 @@ void Gemm::Run(Locate locate, Epilogue epilogue) const {
 
 void Gemm::Run(Locate locate) const {
   const Schedule& s = schedule_;
-  assert(s.delivery == Delivery::kDirect || s.transposed);
+  assert(s.writes_output);
   if (!s.in_place)
     return (s.transposed ? RunTransposed : RunTasks)(s, scratch_.data(), locate, nullptr);
   for (int64_t batch = 0; batch < s.batches; ++batch) {

@@ -64,6 +64,7 @@ class Gemm {
   // What Prepare chose. No Block exceeds these bounds, and its `worker` is below workers().
   DType sum_type() const { return schedule_.sum_type; }
   Variant variant() const { return schedule_.variant; }
+  bool writes_output() const { return schedule_.writes_output; }
   int workers() const { return schedule_.workers; }
   int64_t max_block_rows() const {
     return schedule_.transposed ? schedule_.epilogue_columns : schedule_.epilogue_rows;
@@ -72,11 +73,11 @@ class Gemm {
     return schedule_.transposed ? schedule_.epilogue_rows : schedule_.epilogue_columns;
   }
 
-  // For Delivery::kBlocks and kWholeRows: passes every element of C to `epilogue` exactly once,
+  // Unless writes_output(): passes every element of C to `epilogue` exactly once,
   // in no fixed order. K = 0 gives zeros. Both callbacks may run on several threads at once.
   void Run(Locate locate, Epilogue epilogue) const;
 
-  // For Delivery::kDirect: writes C at Operands::c, and never reads what it held before.
+  // If writes_output(): writes C at Operands::c, and never reads what it held before.
   void Run(Locate locate) const;
 
  private:

@@ -77,6 +77,8 @@ HWY_NOINLINE Kernels MakeKernels() {
   kernels.tile_vectors = Math::kTileVectors;
   kernels.thin_tile_rows = Math::kThinTileRows;
 
+  kernels.rounds = Math::kRounds;
+
   kernels.lanes = LanesOf(typename Math::D());
   kernels.transpose = Transpose<hwy::MakeUnsigned<Sum>>;
   if constexpr (Math::kGroup == 4) kernels.add_row_sums = AddRowSums<Math>;

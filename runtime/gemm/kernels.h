@@ -71,6 +71,7 @@ struct TileArgs {
   int64_t c_stride;
   int64_t last_lanes;  // The columns of C in a panel's last vector.
   bool accumulate;
+  bool rounds;                   // C is bf16. Needs Kernels::rounds, and excludes `accumulate`.
   const std::byte* row_offsets;  // If set, the sums of bytes start from one of these for each row.
   Lookahead* lookahead;
   std::byte* b_copy;  // Where Kernels::copying_tile leaves B, as consecutive panels.
@@ -99,7 +100,9 @@ struct StreamArgs {
   int64_t columns;
   bool prefetch;
   bool flip;
-  std::byte* partial;  // Aligned space for `rows` by `columns` sums, in whole panels.
+  // Aligned space for `rows` by `columns` sums, in whole panels. For stream_along, room for `rows`
+  // rows of one panel and of A instead.
+  std::byte* partial;
   std::byte* c;
   int64_t c_stride;
   bool accumulate;
@@ -124,6 +127,8 @@ struct Kernels {
   int tile_rows;
   int tile_vectors;
   int thin_tile_rows;  // Tiles of one vector are taller, to hide the multiplication's latency.
+
+  bool rounds;  // The tiles can store their sums as bf16.
 
   int64_t lanes;  // Words in a vector.
 

@@ -31,6 +31,9 @@ struct Read {
   // The rows of the source that hold kSweepWords words.
   static constexpr int kSweepRows = kSweepWords * kGroup / kFromGroup;
 
+  // The row of the source that holds element `k` of each line.
+  static constexpr int64_t RowOf(int64_t k) { return k / kFromGroup; }
+
   static HWY_INLINE V Flipped(V words, bool flip) {
     if constexpr (kGroup == 4) {
       return hn::Xor(words, hn::Set(D(), flip ? static_cast<int32_t>(0x80808080) : 0));

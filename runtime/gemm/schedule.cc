@@ -20,7 +20,9 @@ constexpr int64_t kStreamRows = 16;
 // Enough sums to hide the cost of calling the epilogue.
 constexpr int64_t kEpilogueSums = 4096;
 // Vector multiplications that repay waking one more thread.
-constexpr int64_t kWorkPerWorker = 16384;
+constexpr int64_t kWorkPerWorker = 8192;
+// And the most for which planning takes a noticeable part of the time.
+constexpr int64_t kMostTinyWork = 32768;
 // Bands of A are a multiple of this, which every tile's height divides.
 constexpr int64_t kBandRows = 24;
 // Rows of A over which converting a block of B costs little.
@@ -50,21 +52,32 @@ double Work(const Schedule& s) {
          static_cast<double>(s.kernels->Words(s.k) + 8);
 }
 
-// The way out for tiny problems, which the rest of the planning would dominate.
-bool PlanInPlace(Schedule& s) {
-  const Kernels& kernels = *s.kernels;
-  s.in_place = s.batches > 0 && s.m > 0 && s.n > 0 && s.k > 0 && s.m * s.n <= kEpilogueSums &&
-               kernels.Words(s.k) <= kBlockWords && Work(s) < 2 * kWorkPerWorker &&
-               ReadsAInPlace(kernels, s.a, s.k) && ReadsInPlace(kernels, s.b, Variant::kSmall) &&
-               ReadsEdgeInPlace(kernels, s.b, s.n) &&
-               (s.b.packed() || !IsNarrow(kernels, s.n, s.k));
-  if (!s.in_place) return false;
-  s.variant = Variant::kSmall;
+void ChooseWorkers(Schedule& s, Executor* executor) {
+  const double most = Work(s) / static_cast<double>(kWorkPerWorker);
+  s.executor = nullptr;
   s.workers = 1;
+  if (most < 2) return;
+  s.executor = executor != nullptr ? executor : &DefaultExecutor();
+  s.workers = static_cast<int>(std::clamp<double>(s.executor->Concurrency(), 1, most));
+}
+
+// The way out for tiny problems, which the rest of the planning would dominate.
+bool PlanInPlace(Schedule& s, Executor* executor) {
+  const Kernels& kernels = *s.kernels;
+  const bool fits =
+      s.batches > 0 && s.m > 0 && s.n > 0 && s.k > 0 && s.m * s.n <= kEpilogueSums &&
+      kernels.Words(s.k) <= kBlockWords && Work(s) < kMostTinyWork &&
+      ReadsAInPlace(kernels, s.a, s.k) && ReadsInPlace(kernels, s.b, Variant::kSmall) &&
+      ReadsEdgeInPlace(kernels, s.b, s.n) && (s.b.packed() || !IsNarrow(kernels, s.n, s.k));
+  if (!fits) return false;
+  ChooseWorkers(s, executor);
+  if (s.workers > 1) return false;
+  s.in_place = true;
+  s.variant = Variant::kSmall;
   s.epilogue_rows = s.m;
   s.epilogue_columns = s.n;
   s.sums_stride = s.n * kernels.word_bytes;
-  s.total_bytes = s.delivery == Delivery::kDirect ? 0 : s.m * s.sums_stride;
+  s.total_bytes = s.direct() ? 0 : s.m * s.sums_stride;
   return true;
 }
 
@@ -126,15 +139,6 @@ void ChooseDepths(Schedule& s, const Reader& reader) {
   }
 }
 
-void ChooseWorkers(Schedule& s, Executor* executor) {
-  const double most = Work(s) / static_cast<double>(kWorkPerWorker);
-  s.executor = nullptr;
-  s.workers = 1;
-  if (most < 2) return;
-  s.executor = executor != nullptr ? executor : &DefaultExecutor();
-  s.workers = static_cast<int>(std::clamp<double>(s.executor->Concurrency(), 1, most));
-}
-
 // The widest block of B that stays in cache, or for streaming, whose partial sums do.
 int64_t MaxBlockColumns(const Schedule& s, const Reader& reader) {
   const Kernels& kernels = *s.kernels;
@@ -177,10 +181,11 @@ void ChooseTasks(Schedule& s, int64_t max_rows, int64_t max_columns, bool split_
                 kernels.panel_columns());
     const int64_t row_tasks = DivideUp(s.m, rows);
     const int64_t column_tasks = DivideUp(columns, width);
-    const double time =
-        static_cast<double>(DivideUp(s.batches * row_tasks * column_tasks, s.workers)) *
-        static_cast<double>(rows + extra_rows) *
-        static_cast<double>(std::min(width, columns) + extra_columns);
+    // The busiest worker has so many tasks along each side.
+    const int64_t tall = DivideUp(row_tasks, row_ways);
+    const int64_t wide = DivideUp(column_tasks, ways / row_ways);
+    const double time = static_cast<double>(std::min(tall * rows, s.m) + tall * extra_rows) *
+                        static_cast<double>(std::min(wide * width, columns) + wide * extra_columns);
     if (best != 0 && time >= best) continue;
     best = time;
     s.task_rows = rows;
@@ -201,7 +206,7 @@ void ChooseBlocks(Schedule& s, const Reader& reader) {
   s.keep_sums = streaming || s.k > s.block_depth || (task_has_whole_rows && s.n > max_columns);
 
   int64_t max_rows = streaming ? kStreamRows : s.m;
-  if (!streaming && s.keep_sums && s.delivery != Delivery::kDirect) {
+  if (!streaming && s.keep_sums && !s.direct()) {
     const int64_t l2_bytes = CpuCapabilities().l2_bytes;
     const int64_t rows = task_has_whole_rows ? l2_bytes / 4 / (s.n * kernels.word_bytes + 1)
                                              : l2_bytes / (max_columns * kernels.word_bytes);
@@ -250,12 +255,15 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   s.staging_bytes = StagingBytes(kernels);
   // Streaming keeps partial sums where the others keep B. In place, B's ragged edge is converted.
   const int64_t b_rows = streaming ? s.task_rows : kernels.Words(std::min(s.k, s.block_depth));
-  const int64_t b_columns = streaming || converts_b ? s.block_columns : kernels.panel_columns();
+  int64_t b_columns = streaming || converts_b ? s.block_columns : kernels.panel_columns();
+  if (streaming && s.b.lines_contiguous()) {  // One panel, and a copy of A.
+    b_columns = kernels.panel_columns() + s.a_stride / kernels.word_bytes;
+  }
   s.b_bytes = Aligned(b_rows * b_columns * kernels.word_bytes);
 
   s.sums_stride = PaddedRowBytes(kernels, s.epilogue_columns);
   s.gathered_bytes = s.gather_rows ? s.batches * s.m * s.sums_stride : 0;
-  const bool has_own_sums = s.delivery != Delivery::kDirect && !s.gather_rows;
+  const bool has_own_sums = !s.direct() && !s.gather_rows;
   s.sums_bytes = has_own_sums ? (s.keep_sums ? s.task_rows : s.epilogue_rows) * s.sums_stride : 0;
   s.transpose_bytes = s.transposed ? Aligned(s.m * s.epilogue_columns * kernels.word_bytes) : 0;
   s.worker_bytes = s.a_bytes + s.b_bytes + s.staging_bytes + s.sums_bytes + s.transpose_bytes;
@@ -270,6 +278,10 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   const bool can_stream =
       (reader.stream_across != nullptr || reader.stream_along != nullptr) && s.k > 0 && s.n > 0;
   if (s.variant == Variant::kStreaming && !can_stream) s.variant = Variant::kPacked;
+  if (s.variant == Variant::kStreaming && problem.delivery == Delivery::kRounded) {
+    s.delivery = Delivery::kBlocks;
+    s.writes_output = false;
+  }
   // With a row or two, the hardware keeps up with a B that is in some cache, at less cost.
   s.prefetch = s.variant == Variant::kPacked ||
                (s.variant == Variant::kStreaming && (s.m > 2 || !FitsLastCache(s)));
@@ -306,7 +318,13 @@ void Plan(const Problem& problem, const Target& target, const std::optional<Vari
   s.sum_type = SumType(s.a.dtype, s.b.dtype, s.k, problem.wide_sums);
   s.kernels = &FindKernels(target, s.a.dtype, s.b.dtype, s.sum_type);
   s.in_place = s.transposed = false;
-  if ((!variant || *variant == Variant::kSmall) && PlanInPlace(s)) return;
+  // Partial sums need their full width, so only a single block of K is rounded as it is stored.
+  if (s.delivery == Delivery::kRounded &&
+      !(s.kernels->rounds && s.kernels->Words(s.k) <= kBlockWords)) {
+    s.delivery = Delivery::kBlocks;
+  }
+  s.writes_output = s.direct();
+  if ((!variant || *variant == Variant::kSmall) && PlanInPlace(s, executor)) return;
   PlanTasks(problem, target, variant, executor, s);
 }
 

@@ -19,8 +19,9 @@ struct Kernels;
 // on the number of workers changes the order in which an element's products are added.
 struct Schedule {
   int64_t m, n, k, batches;
-  Source a, b;  // Only a PackedMatrix has its data yet.
-  Delivery delivery;
+  Source a, b;         // Only a PackedMatrix has its data yet.
+  Delivery delivery;   // Of the tasks, which may differ from the caller's.
+  bool writes_output;  // The caller needs no epilogue.
   int64_t c_row_stride;
   DType sum_type;
   const Kernels* kernels;
@@ -48,6 +49,9 @@ struct Schedule {
   int64_t a_stride, sums_stride;
 
   int64_t worker_bytes, total_bytes;
+
+  // Whether tasks leave their sums at Operands::c.
+  bool direct() const { return delivery == Delivery::kDirect || delivery == Delivery::kRounded; }
 };
 
 // Whether sizes are at least 0, and small enough to count with.

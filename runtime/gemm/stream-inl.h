@@ -49,19 +49,24 @@ HWY_INLINE void ApplyPatch(const Patch& patch, const std::byte* a, int64_t a_str
   } while (--rows > 0);
 }
 
+inline constexpr int kPrefetchedRuns = 8;
+
+// How many bytes after a load to prefetch: at least `runs` runs, and more if they are short.
+HWY_INLINE int64_t PrefetchDistance(int64_t runs, int64_t run_bytes, int64_t stride) {
+  constexpr int64_t kLeastBytes = 8192;
+  return HWY_MAX(runs, kLeastBytes / run_bytes) * stride;
+}
+
 // Prefetches B for a loop that sweeps kSweepRuns runs of it at a time, a patch after another.
 // Memory is fastest when it serves several distant runs at once, so the lookahead cuts across them.
-// It advances with each row of A. A single row has no arithmetic to spread it over, and prefetches
-// beside its loads instead.
+// It advances with each row of A.
 template <int kSweepRuns>
 class Sweeps {
  public:
   HWY_INLINE Sweeps(const StreamArgs& args, int64_t run_bytes, int64_t patch_run_bytes)
       : stride_(args.b_stride), run_lines_((run_bytes + kCacheLine - 1) / kCacheLine) {
     if (!args.prefetch) return;
-    distance_ = HWY_MAX(args.rows == 1 ? kSweepRuns : kRuns, kLeastBytes / run_bytes) * stride_;
-    beside_loads_ = args.rows == 1;
-    if (beside_loads_) return;
+    distance_ = PrefetchDistance(kRuns, run_bytes, stride_);
     lines_each_row_ = (kSweepRuns * patch_run_bytes - 1) / (kCacheLine * args.rows) + 1;
   }
 
@@ -76,28 +81,76 @@ class Sweeps {
              .lines_each_time = lines_each_row_};
   }
 
-  // Call it before loading `bytes` of each run, from `b` on in the first.
-  HWY_INLINE void Load(const std::byte* b, int64_t bytes) const {
-    if (!beside_loads_) return;
-    const uintptr_t next = reinterpret_cast<uintptr_t>(b) + distance_;
-    for (int64_t offset = 0; offset < bytes; offset += kCacheLine) {
-      LANEWISE_UNROLLED for (int run = 0; run < kSweepRuns; ++run) {
-        PrefetchToL2(next + run * stride_ + offset);
-      }
-    }
-  }
-
  private:
-  static constexpr int64_t kRuns = HWY_MAX(kSweepRuns, 8);
-  static constexpr int64_t kLeastBytes = 8192;  // Ahead of the reads.
+  static constexpr int64_t kRuns = HWY_MAX(kSweepRuns, kPrefetchedRuns);
 
   int64_t stride_;
   int64_t run_lines_;
   int64_t distance_ = 0;
   int64_t lines_each_row_ = 0;
-  bool beside_loads_ = false;
   uint64_t count_ = 0;
 };
+
+// Adds the products of a single row of A to `args.partial`, in whole sweeps, and returns the depth
+// that it reached. A's words stay in registers, and as there is no arithmetic to spread prefetches
+// over, those go beside the loads.
+template <class R>
+HWY_INLINE int64_t SweepOneRow(const StreamArgs& args) {
+  using Math = typename R::Math;
+  using V = typename R::V;
+  constexpr int kDepth = R::kSweepRows == kSweepWords ? kPrefetchedRuns : kSweepWords;
+  constexpr int kWidth = Math::kTileVectors;
+  constexpr int kRuns = R::RowOf(kDepth * R::kGroup);
+  const typename R::D d;
+  const int64_t lanes = LanesOf(d);
+  const int64_t vector_bytes = lanes * Math::kWordBytes;
+  const int64_t step = lanes * R::kLineBytes;
+  const int64_t distance = PrefetchDistance(kRuns, args.columns * R::kLineBytes, args.b_stride);
+  int64_t k = 0;
+  for (; k + kDepth * R::kGroup <= args.depth; k += kDepth * R::kGroup) {
+    const std::byte* a = args.a + k / R::kGroup * Math::kWordBytes;
+    const std::byte* b = args.b + R::RowOf(k) * args.b_stride;
+    std::byte* partial = args.partial;
+    LANEWISE_VECTOR_ARRAY(V, words, kDepth);
+    LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
+      words[j] = BroadcastWord(d, a + j * Math::kWordBytes);
+    }
+    int64_t left = args.columns;
+    LANEWISE_ROLLED
+    for (; left >= kWidth * lanes; left -= kWidth * lanes, b += kWidth * step) {
+      for (int64_t offset = 0; args.prefetch && offset < kWidth * step; offset += kCacheLine) {
+        LANEWISE_UNROLLED for (int run = 0; run < kRuns; ++run) {
+          PrefetchToL2(reinterpret_cast<uintptr_t>(b) + distance + run * args.b_stride + offset);
+        }
+      }
+      LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+        sums[v] = InRegister(LoadAnywhere(d, partial + v * vector_bytes));
+      }
+      LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
+        LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+          const V row = R::template Across<false>(b + v * step, args.b_stride, j, 0, 0, args.flip);
+          sums[v] = Math::MulAdd(words[j], row, sums[v]);
+        }
+      }
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v, partial += vector_bytes) {
+        StoreWords(d, sums[v], partial);
+      }
+    }
+    LANEWISE_ROLLED
+    for (; left > 0; left -= lanes, b += step, partial += vector_bytes) {
+      V sums = LoadAnywhere(d, partial);
+      HWY_UNROLL(1)
+      for (int j = 0; j < kDepth; ++j) {
+        const V row =
+            R::template Across<true>(b, args.b_stride, j, left, args.depth - k, args.flip);
+        sums = Math::MulAdd(BroadcastWord(d, a + j * Math::kWordBytes), row, sums);
+      }
+      StoreWords(d, sums, partial);
+    }
+  }
+  return k;
+}
 
 // For B with adjacent columns. Each sum takes its words in order, as in a register tile.
 template <class R>
@@ -116,18 +169,18 @@ void StreamAcross(const StreamArgs& arguments) {
   const int64_t panel_bytes = args.rows * kWidth * vector_bytes;
   std::memset(args.partial, 0, (args.columns + panel_columns - 1) / panel_columns * panel_bytes);
 
-  const std::byte* a = args.a;
-  const std::byte* b = args.b;
+  const int64_t k = args.rows == 1 ? SweepOneRow<R>(args) : 0;
+  const std::byte* a = args.a + k / R::kGroup * kWordBytes;
+  const std::byte* b = args.b + R::RowOf(k) * args.b_stride;
   Sweeps<R::kSweepRows> sweeps(args, args.columns * R::kLineBytes, panel_columns * R::kLineBytes);
   Lookahead ahead;
-  for (int64_t depth = args.depth; depth > 0; depth -= kDepth * R::kGroup) {
+  for (int64_t depth = args.depth - k; depth > 0; depth -= kDepth * R::kGroup) {
     sweeps.Start(b, ahead);
     const int64_t whole_columns = depth >= kDepth * R::kGroup ? args.columns : 0;
     std::byte* partial = args.partial;
     int64_t n = 0;
     for (; n + panel_columns <= whole_columns; n += panel_columns, partial += panel_bytes) {
       const std::byte* from = b + n * R::kLineBytes;
-      sweeps.Load(from, panel_columns * R::kLineBytes);
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
         patch[i] = InRegister(R::template Across<false>(
@@ -160,18 +213,123 @@ void StreamAcross(const StreamArgs& arguments) {
   }
 }
 
+// Adds up the 16-byte blocks of a vector.
+template <class D>
+HWY_INLINE auto SumOfBlocks(D /*d*/, hn::Vec<D> vector) {
+  if constexpr (D().MaxBytes() <= 16) {
+    return vector;
+  } else {
+    const hn::Half<D> half;
+    return SumOfBlocks(half, hn::Add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
+  }
+}
+
+// Adds up the lanes of each of the first `count` vectors of a panel's row at `spread`, all in the
+// same order, and deposits the totals `stride` apart.
+template <class Math>
+HWY_INLINE void DepositTotals(const std::byte* spread, int64_t count, std::byte* c, int64_t stride,
+                              bool accumulate) {
+  using Sum = typename Math::Sum;
+  const typename Math::D d;
+  const int64_t vector_bytes = LanesOf(d) * sizeof(Sum);
+  const auto at = [&](int64_t v) { return spread + v * vector_bytes; };
+  Sum totals[Math::kTileVectors];
+  if constexpr (!kSizelessVectors && Math::kTileVectors == 4 && sizeof(Sum) == 4) {
+    const auto fold = [&](auto x, auto y) HWY_ATTR {
+      return hn::Add(hn::InterleaveLower(d, x, y), hn::InterleaveUpper(d, x, y));
+    };
+    const auto four = SumOfBlocks(d, fold(fold(LoadAnywhere(d, at(0)), LoadAnywhere(d, at(2))),
+                                          fold(LoadAnywhere(d, at(1)), LoadAnywhere(d, at(3)))));
+    const hn::Full128<Sum> block;
+    if (count == 4 && stride == sizeof(Sum)) return Deposit(block, four, c, accumulate);
+    hn::StoreU(four, block, totals);
+  } else {
+    HWY_UNROLL(1)
+    for (int64_t v = 0; v < count; ++v) totals[v] = hn::ReduceSum(d, LoadAnywhere(d, at(v)));
+  }
+  const hn::CappedTag<Sum, 1> one;
+  HWY_UNROLL(1)
+  for (int64_t v = 0; v < count; ++v)
+    Deposit(one, hn::Set(one, totals[v]), c + v * stride, accumulate);
+}
+
+// StreamAlong for one row, whose sums fit in registers. It takes columns that are far apart, so
+// that each of its runs goes on into the next column.
+template <class R>
+HWY_INLINE void StreamOneRowAlong(const StreamArgs& args) {
+  using Math = typename R::Math;
+  using V = typename R::V;
+  constexpr int kWidth = Math::kTileVectors;
+  const typename R::D d;
+  const int64_t vector_bytes = LanesOf(d) * Math::kWordBytes;
+  const int64_t step = LanesOf(d) * R::kGroup;
+  const int64_t apart = (args.columns + kWidth - 1) / kWidth;
+  const int64_t distance = PrefetchDistance(1, kWidth * args.depth * R::kLineBytes, args.b_stride);
+  for (int64_t n = 0; n < apart; ++n) {
+    int64_t width = 0;
+    const std::byte* lines[kWidth];  // The first column stands in for those past the edge.
+    LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
+    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+      const bool exists = n + v * apart < args.columns;
+      width += exists ? 1 : 0;
+      lines[v] = args.b + (exists ? n + v * apart : n) * args.b_stride;
+      sums[v] = InRegister(hn::Zero(d));
+    }
+    const std::byte* a = args.a;
+    int64_t k = 0;
+    HWY_UNROLL(1)
+    for (; k + step <= args.depth; k += step, a += vector_bytes) {
+      if (args.prefetch) {
+        LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+          PrefetchToL2(reinterpret_cast<uintptr_t>(lines[v]) + k * R::kLineBytes + distance);
+        }
+      }
+      const V words = LoadAnywhere(d, a);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+        const V column = R::template Along<false>(lines[v] + k * R::kLineBytes, 0, args.flip);
+        sums[v] = Math::MulAdd(words, column, sums[v]);
+      }
+    }
+    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+      if (k < args.depth) {
+        const V column =
+            R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip);
+        sums[v] = Math::MulAdd(LoadAnywhere(d, a), column, sums[v]);
+      }
+      StoreWords(d, sums[v], args.partial + v * vector_bytes);
+    }
+    DepositTotals<Math>(args.partial, width, args.c + n * Math::kWordBytes,
+                        apart * Math::kWordBytes, args.accumulate);
+  }
+}
+
 // For B with contiguous columns. Each sum is spread over a vector's lanes until the end.
 template <class R>
 void StreamAlong(const StreamArgs& arguments) {
   using Math = typename R::Math;
   using V = typename R::V;
-  using Sum = typename Math::Sum;
   constexpr int kDepth = kSweepWords;
   constexpr int kWidth = Math::kTileVectors;
   const StreamArgs args = arguments;
+  if (args.rows == 1) return StreamOneRowAlong<R>(args);
   const typename R::D d;
-  const int64_t vector_bytes = LanesOf(d) * sizeof(Sum);
+  const int64_t vector_bytes = LanesOf(d) * Math::kWordBytes;
   const int64_t step = LanesOf(d) * R::kGroup;
+
+  // A is copied into the order in which it is read. As several runs, it would take the hardware's
+  // prefetchers away from B.
+  const int64_t piece_bytes = kDepth * vector_bytes;
+  std::byte* const pieces = args.partial + args.rows * kWidth * vector_bytes;
+  std::byte* to = pieces;
+  for (int64_t i = 0; (i + 1) * kDepth * step <= args.depth; ++i) {
+    LANEWISE_ROLLED
+    for (int64_t r = 0; r < args.rows; ++r, to += piece_bytes) {
+      const std::byte* from = args.a + r * args.a_stride + i * piece_bytes;
+      LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
+        StoreWords(d, LoadAnywhere(d, from + j * vector_bytes), to + j * vector_bytes);
+      }
+    }
+  }
 
   Sweeps<kWidth> sweeps(args, args.depth * R::kLineBytes, kDepth * step * R::kLineBytes);
   Lookahead ahead;
@@ -190,28 +348,14 @@ void StreamAlong(const StreamArgs& arguments) {
 
     const std::byte* a = args.a;
     int64_t k = 0;
-    if (args.rows == 1) {  // The same sums, which now fit in registers.
-      LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) sums[v] = InRegister(hn::Zero(d));
-      HWY_UNROLL(1)
-      for (; k + step <= args.depth; k += step, a += vector_bytes) {
-        sweeps.Load(lines[0] + k * R::kLineBytes, step * R::kLineBytes);
-        const V words = LoadAnywhere(d, a);
-        LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-          const V column = R::template Along<false>(lines[v] + k * R::kLineBytes, 0, args.flip);
-          sums[v] = Math::MulAdd(words, column, sums[v]);
-        }
-      }
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v)
-          StoreWords(d, sums[v], args.partial + v * vector_bytes);
-    }
-    for (; k + kDepth * step <= args.depth; k += kDepth * step, a += kDepth * vector_bytes) {
+    for (const std::byte* piece = pieces; k + kDepth * step <= args.depth;
+         k += kDepth * step, a += piece_bytes, piece += args.rows * piece_bytes) {
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
         const std::byte* from = lines[i % kWidth] + (k + i / kWidth * step) * R::kLineBytes;
         patch[i] = InRegister(R::template Along<false>(from, 0, args.flip));
       }
-      ApplyPatch<Math, kDepth, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial,
+      ApplyPatch<Math, kDepth, kWidth, true>(patch, piece, piece_bytes, args.rows, args.partial,
                                              ahead);
     }
     for (; k < args.depth; k += step, a += vector_bytes) {
@@ -223,14 +367,10 @@ void StreamAlong(const StreamArgs& arguments) {
       ApplyPatch<Math, 1, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial, ahead);
     }
 
-    const hn::CappedTag<Sum, 1> one;
     for (int64_t r = 0; r < args.rows; ++r) {
-      HWY_UNROLL(1)
-      for (int64_t v = 0; v < width; ++v) {
-        const V spread = LoadAnywhere(d, args.partial + (r * kWidth + v) * vector_bytes);
-        Deposit(one, hn::Set(one, hn::ReduceSum(d, spread)),
-                args.c + r * args.c_stride + (n + v) * sizeof(Sum), args.accumulate);
-      }
+      DepositTotals<Math>(args.partial + r * kWidth * vector_bytes, width,
+                          args.c + r * args.c_stride + n * Math::kWordBytes, Math::kWordBytes,
+                          args.accumulate);
     }
   }
 }

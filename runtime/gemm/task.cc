@@ -40,10 +40,15 @@ Span Part(Span whole, int64_t first, int64_t count) {
   return {first, std::min(count, whole.end() - first)};
 }
 
+// The bytes that a task stores for each sum.
+int64_t StoredBytes(const Schedule& s) {
+  return s.delivery == Delivery::kRounded ? SizeOf(DType::kBF16) : s.kernels->word_bytes;
+}
+
 // Where the sums of a band of rows belong, from `column` on.
 Rows<std::byte> SumsAt(const Task& task, int64_t row, int64_t column) {
   const Schedule& s = task.schedule;
-  const int64_t word_bytes = s.kernels->word_bytes;
+  const int64_t word_bytes = StoredBytes(s);
   if (task.epilogue == nullptr) {
     return {task.c + row * task.c_stride + column * word_bytes, task.c_stride};
   }
@@ -178,19 +183,21 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
 }
 
 // Multiplies a band of A by a block of B, a strip of rows at a time.
-[[gnu::always_inline]] inline void MultiplyBand(const Kernels& kernels, Rows<const std::byte> a,
+[[gnu::always_inline]] inline void MultiplyBand(const Schedule& s, Rows<const std::byte> a,
                                                 int64_t rows, BlockOfB& b, Span depth,
                                                 Rows<std::byte> sums, const std::byte* row_offsets,
                                                 Lookahead& lookahead) {
+  const Kernels& kernels = *s.kernels;
   TileArgs args;
   args.a_stride = a.stride;
   args.words = kernels.Words(depth.count);
   args.c_stride = sums.stride;
   args.accumulate = depth.first > 0;
+  args.rounds = s.delivery == Delivery::kRounded;
   args.lookahead = &lookahead;
   const auto start_at = [&](int64_t row, int64_t panel) {
     args.a = a.data + row * a.stride;
-    args.c = sums.data + row * sums.stride + panel * kernels.panel_row_bytes();
+    args.c = sums.data + row * sums.stride + panel * kernels.panel_columns() * StoredBytes(s);
     args.row_offsets = row_offsets != nullptr ? row_offsets + row * sizeof(int32_t) : nullptr;
   };
   args.panels = b.whole_panels;
@@ -255,7 +262,7 @@ void RunInPlace(const Schedule& s, const Operands& operands, std::byte* sums, in
   if (!b.packed()) b.data = static_cast<const std::byte*>(operands.b);
   BlockOfB block = BlockInPlace(*s.kernels, b, {0, s.n}, 0);
   Lookahead none;
-  MultiplyBand(*s.kernels, {static_cast<const std::byte*>(operands.a), s.a.line_stride}, s.m, block,
+  MultiplyBand(s, {static_cast<const std::byte*>(operands.a), s.a.line_stride}, s.m, block,
                {0, s.k}, {sums, sums_stride}, nullptr, none);
 }
 
@@ -276,8 +283,8 @@ void RunTiles(const Task& task) {
         const Span band = Part(task.rows, row, s.epilogue_rows);
         const Rows<const std::byte> a = FetchA(task, band, depth);
         const Rows<std::byte> sums = SumsAt(task, row, columns.first);
-        MultiplyBand(*s.kernels, a, band.count, b, depth, sums,
-                     RowOffsets(task, a, band.count, depth.count), lookahead);
+        MultiplyBand(s, a, band.count, b, depth, sums, RowOffsets(task, a, band.count, depth.count),
+                     lookahead);
         if (last) Finish(task, band);
       }
     } while (depth.end() < s.k);

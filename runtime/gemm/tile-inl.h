@@ -26,6 +26,8 @@ void Tile(const TileArgs& args) {
   using V = hn::Vec<decltype(d)>;
   constexpr int64_t kWordBytes = sizeof(typename Math::Sum);
   const int64_t vector_bytes = LanesOf(d) * kWordBytes;
+  const bool rounds = Math::kRounds && args.rounds;
+  const int64_t c_vector_bytes = rounds ? vector_bytes / 2 : vector_bytes;
   const int64_t a_stride = args.a_stride;
   const int64_t b_stride = args.b_stride;
   const int64_t last_lanes = args.last_lanes;
@@ -34,7 +36,7 @@ void Tile(const TileArgs& args) {
   for (int64_t panel = 0; panel < args.panels; ++panel) {
     const std::byte* a = args.a;
     const std::byte* b = args.b + panel * args.panel_stride;
-    std::byte* c = args.c + panel * kVectors * vector_bytes;
+    std::byte* c = args.c + panel * kVectors * c_vector_bytes;
     LANEWISE_VECTOR_ARRAY(V, sums, kRows * kVectors);
     LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = InRegister(hn::Zero(d));
     if (Math::kGroup == 4 && args.row_offsets != nullptr) {
@@ -47,7 +49,7 @@ void Tile(const TileArgs& args) {
       args.lookahead->Advance();
       if (row < kRows) {
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
-          __builtin_prefetch(c + row * args.c_stride + v * vector_bytes, 1, 3);
+          __builtin_prefetch(c + row * args.c_stride + v * c_vector_bytes, 1, 3);
         }
       }
       if (kRows == Math::kTileRows && kVectors == Math::kTileVectors &&
@@ -80,6 +82,20 @@ void Tile(const TileArgs& args) {
     }
 
     const int64_t c_stride = args.c_stride;
+    if constexpr (Math::kRounds) {
+      if (rounds) {
+        LANEWISE_UNROLLED for (int r = 0; r < kRows; ++r, c += c_stride) {
+          LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
+            if (v < kVectors - 1 || HWY_LIKELY(last_lanes == LanesOf(d))) {
+              StoreRounded<false>(d, sums[r * kVectors + v], c + v * c_vector_bytes, 0);
+            } else {
+              StoreRounded<true>(d, sums[r * kVectors + v], c + v * c_vector_bytes, last_lanes);
+            }
+          }
+        }
+        continue;
+      }
+    }
     const bool accumulate = args.accumulate;
     LANEWISE_UNROLLED for (int r = 0; r < kRows; ++r, c += c_stride) {
       LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {

@@ -23,6 +23,8 @@ enum class Delivery : uint8_t {
   kBlocks,     // To an epilogue, in blocks of any shape.
   kWholeRows,  // To an epilogue, in blocks of all N columns (of none, if N is 0).
   kDirect,     // To Operands::c, which has the sum's type and alignment, and unit column stride.
+  kRounded,    // Likewise as bf16, if the tiles can round them. Else kBlocks: see
+               // Gemm::writes_output.
 };
 
 struct Problem {
@@ -37,14 +39,14 @@ struct Problem {
   const PackedMatrix* packed_b = nullptr;  // Stands in for `b` and Operands::b in every batch.
   bool wide_sums = false;                  // See SumType.
   Delivery delivery = Delivery::kBlocks;
-  int64_t c_row_stride = 0;  // In bytes, for Delivery::kDirect.
+  int64_t c_row_stride = 0;  // In bytes, for Delivery::kDirect and kRounded.
 };
 
 // The addresses of element (0, 0) in one batch. C must not overlap A or B.
 struct Operands {
   const void* a = nullptr;
   const void* b = nullptr;
-  void* c = nullptr;  // For Delivery::kDirect.
+  void* c = nullptr;  // For Delivery::kDirect and kRounded.
 };
 
 // Finished sums, still in cache. The epilogue may overwrite them.

@@ -151,6 +151,23 @@ LANEWISE_PARTIAL void DepositFirst(D d, hn::Vec<D> sums, std::byte* to, bool acc
   hn::StoreN(sums, d, lanes, static_cast<size_t>(count));
 }
 
+template <class D>
+LANEWISE_PARTIAL void StoreFirst(D d, hn::Vec<D> lanes, hn::TFromD<D>* to, int64_t count) {
+  hn::StoreN(lanes, d, to, static_cast<size_t>(count));
+}
+
+// Stores f32 sums as bf16: if kEdge, only the first `count`.
+template <bool kEdge, class D>
+HWY_INLINE void StoreRounded(D /*d*/, hn::Vec<D> sums, std::byte* to, int64_t count) {
+  const hn::Rebind<uint16_t, D> dh;
+  const auto halves = hn::BitCast(dh, hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), sums));
+  if constexpr (kEdge) {
+    StoreFirst(dh, halves, reinterpret_cast<uint16_t*>(to), count);
+  } else {
+    StoreWords(dh, halves, to);
+  }
+}
+
 }  // namespace lanewise::gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

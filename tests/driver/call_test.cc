@@ -9,6 +9,7 @@
 
 #include "generated/kernels.h"
 #include "gtest/gtest.h"
+#include "runtime/executor.h"
 #include "runtime/registry.h"
 #include "runtime/target.h"
 
@@ -163,6 +164,25 @@ TEST(CallTest, PackedWeightsServeEitherLayoutAndAnyTarget) {
     y.resize(2);
     ASSERT_TRUE(linear(x, packed, Floats{0.5, 0}, y, {target.name}).ok());
     EXPECT_EQ(y, (Floats{321.5, 654}));
+  }
+}
+
+TEST(CallTest, MatmulLaysOutPackedWeightsOnce) {
+  // So small a product asks for no threads, but laying out its weights does.
+  struct Asked : Executor {
+    int Concurrency() const override { return ++times, 1; }
+    void Run(int /*count*/, FunctionRef<void(int)> /*task*/) override {}
+    mutable int times = 0;
+  } executor;
+  const Floats weights = {1, 2, 3, 4, 5, 6};
+  Packed<float> packed;
+  ASSERT_TRUE(Pack(View(weights.data(), {2, 3}), packed).ok());
+  Floats y(3);
+  for (int call = 0; call < 2; ++call) {
+    ASSERT_TRUE(matmul(View(weights.data(), {1, 2}), packed, View(y.data(), {1, 3}),
+                       {.executor = &executor})
+                    .ok());
+    EXPECT_EQ(executor.times, 1);
   }
 }
 

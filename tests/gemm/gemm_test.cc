@@ -1,5 +1,8 @@
 #include "runtime/gemm/gemm.h"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 #include <memory>
@@ -248,6 +251,57 @@ TEST_P(GemmTest, InfinityStaysInItsRowAndColumn) {
       a.Fill([](int64_t i, int64_t) { return i == 1 ? kInf : 1; });
       b.Fill([](int64_t, int64_t j) { return j == 1 ? kInf : 1; });
       ExpectProduct(a, b, {5, kInf, 5, kInf, kInf, kInf, 5, kInf, 5});
+    }
+  }
+}
+
+// For positive and negative integers of up to 24 bits.
+double NearestBF16(double value) {
+  const double unit = std::ldexp(1, std::max(std::ilogb(std::abs(value) + 0.5) - 7, 0));
+  return std::nearbyint(value / unit) * unit;
+}
+
+TEST_P(GemmTest, RoundsToBF16OrLeavesThatToTheEpilogue) {
+  const bool can_round = GetParam().name == "AVX3_ZEN4" || GetParam().name == "NEON_BF16";
+  for (const auto& [m, n, k] : {std::array<int64_t, 3>{1, 1, 0},
+                                {7, 3, 40},
+                                {8, Lanes(), 41},
+                                {13, 6 * Lanes() + 1, 30},
+                                {101, 9 * Lanes(), 22},
+                                {2, 9, 1026}}) {
+    Matrix a(kBF16, m, k), b(kBF16, k, n);
+    const Sums exact = Reference(a.FillWithIntegers(1), b.FillWithIntegers(2));
+    Sums rounded = exact;
+    std::ranges::transform(exact, rounded.begin(), NearestBF16);
+    const PackedMatrix packed = Packed(b);
+    for (const std::optional<Variant> variant : kVariants) {
+      Problem problem = ProblemOf(a, b, Delivery::kRounded);
+      problem.packed_b = variant.has_value() ? nullptr : &packed;
+      const bool streams = variant == Variant::kStreaming && k > 0;
+      EXPECT_EQ(Multiply(problem, GetParam(), {variant}, a, b),
+                can_round && k <= 1024 && !streams ? rounded : exact)
+          << m << "x" << n << "x" << k;
+    }
+  }
+}
+
+TEST_P(GemmTest, OneRowHasTheBitsOfSeveralAlongK) {
+  for (const DType type : {kF32, kBF16, kF64}) {
+    for (const int64_t n : {9, 14, 19}) {
+      Matrix a(type, 3, 9 * Lanes() + 131), b(type, a.columns(), n, Order::kColumns);
+      Problem problem = ProblemOf(a.FillWithFractions(1), b.FillWithFractions(2));
+      const Sums batch = Multiply(problem, GetParam(), {Variant::kStreaming}, a, b);
+      problem.m = 1;  // As threads that share out the rows may leave it.
+      EXPECT_EQ(Multiply(problem, GetParam(), {Variant::kStreaming}, a, b),
+                Sums(batch.begin(), batch.begin() + n));
+    }
+  }
+}
+
+TEST_P(GemmTest, OneRowOfEveryType) {
+  for (const auto& [a, b] : kMainTypes) {
+    for (const Order order : {Order::kRows, Order::kColumns}) {
+      ExpectExact(a, b, 1, 5 * Lanes() + 1 + Below(3), 35 + Below(40), Order::kRows, order);
     }
   }
 }

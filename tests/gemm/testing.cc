@@ -1,6 +1,7 @@
 #include "tests/gemm/testing.h"
 
 #include "gtest/gtest.h"
+#include "runtime/scalar.h"
 
 namespace lanewise::gemm {
 namespace {
@@ -9,6 +10,9 @@ void ReadSums(DType dtype, const std::byte* from, int64_t count, double* to) {
   VisitType(dtype, [&]<class T>(T) {
     if constexpr (std::is_arithmetic_v<T> && sizeof(T) >= 4) {
       std::copy_n(reinterpret_cast<const T*>(from), count, to);
+    } else if constexpr (std::is_same_v<T, BF16>) {
+      for (int64_t i = 0; i < count; ++i)
+        to[i] = Scalars::Widen(reinterpret_cast<const T*>(from)[i]);
     }
   });
 }
@@ -19,7 +23,8 @@ std::vector<double> Multiply(Problem problem, const Target& target, const Option
                              Locate locate) {
   const DType b_type = problem.packed_b != nullptr ? problem.packed_b->dtype() : problem.b.dtype;
   const DType sum_type = SumType(problem.a.dtype, b_type, problem.k, problem.wide_sums);
-  problem.c_row_stride = problem.n * SizeOf(sum_type);
+  const DType c_type = problem.delivery == Delivery::kRounded ? DType::kBF16 : sum_type;
+  problem.c_row_stride = problem.n * SizeOf(c_type);
   Gemm product;
   const Status status = product.Prepare(problem, target, options);
   EXPECT_EQ(status.message(), "");
@@ -28,14 +33,17 @@ std::vector<double> Multiply(Problem problem, const Target& target, const Option
 
   const int64_t count = problem.batches * problem.m * problem.n;
   std::vector<double> sums(count);
-  if (problem.delivery == Delivery::kDirect) {
-    const GuardedBytes c(count * SizeOf(sum_type), true);
+  if (problem.delivery != Delivery::kRounded) {
+    EXPECT_EQ(product.writes_output(), problem.delivery == Delivery::kDirect);
+  }
+  if (product.writes_output()) {
+    const GuardedBytes c(count * SizeOf(c_type), true);
     product.Run([&](int64_t batch) {
       Operands operands = locate(batch);
       operands.c = c.data() + batch * problem.m * problem.c_row_stride;
       return operands;
     });
-    ReadSums(sum_type, c.data(), count, sums.data());
+    ReadSums(c_type, c.data(), count, sums.data());
     return sums;
   }
 
