@@ -331,6 +331,7 @@ void StreamAlong(const StreamArgs& arguments) {
     }
   }
 
+  std::memset(args.partial, 0, args.rows * kWidth * vector_bytes);
   Sweeps<kWidth> sweeps(args, args.depth * R::kLineBytes, kDepth * step * R::kLineBytes);
   Lookahead ahead;
   for (int64_t n = 0; n < args.columns; n += kWidth) {
@@ -339,11 +340,6 @@ void StreamAlong(const StreamArgs& arguments) {
     const std::byte* lines[kWidth];  // The last column stands in for those past the edge.
     LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
       lines[v] = args.b + (n + HWY_MIN(v, width - 1)) * args.b_stride;
-    }
-    for (int64_t r = 0; r < args.rows; ++r) {
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-        StoreWords(d, hn::Zero(d), args.partial + (r * kWidth + v) * vector_bytes);
-      }
     }
 
     const std::byte* a = args.a;
@@ -368,9 +364,12 @@ void StreamAlong(const StreamArgs& arguments) {
     }
 
     for (int64_t r = 0; r < args.rows; ++r) {
-      DepositTotals<Math>(args.partial + r * kWidth * vector_bytes, width,
-                          args.c + r * args.c_stride + n * Math::kWordBytes, Math::kWordBytes,
+      std::byte* spread = args.partial + r * kWidth * vector_bytes;
+      DepositTotals<Math>(spread, width, args.c + r * args.c_stride + n * Math::kWordBytes, Math::kWordBytes,
                           args.accumulate);
+      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
+        StoreWords(d, hn::Zero(d), spread + v * vector_bytes);
+      }
     }
   }
 }
