@@ -20,20 +20,32 @@ cc_library(
         "cases.cc",
         "cases.h",
         "run.cc",
-        "stream.cc",
-        "stream.h",
         "table.cc",
         "table.h",
     ],
     hdrs = ["run.h"],
     linkstatic = True,
-    textual_hdrs = ["stream.cc"],  # Highway includes it once for each target.
     deps = [
+        ":stream",
         "//generated:kernels",
         "//generated:kernels_reference",
         "//harness",
         "//runtime",
         "//runtime/simd:config",
         "@google_benchmark//:benchmark",
+    ],
+)
+
+cc_library(
+    name = "stream",
+    srcs = ["stream.cc"],
+    hdrs = ["stream.h"],
+    linkstatic = True,
+    textual_hdrs = ["stream.cc"],  # Highway includes it once for each target.
+    visibility = ["//bench/peers:__pkg__"],
+    deps = [
+        "//harness",
+        "//runtime",
+        "//runtime/simd:config",
     ],
 )

@@ -1,7 +1,6 @@
 #include "bench/stream.h"
 
 #include <algorithm>
-#include <atomic>
 #include <span>
 #include <vector>
 
@@ -14,20 +13,6 @@
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
 // clang-format on
-
-#ifndef LANEWISE_BENCH_STREAM_TRACK
-#define LANEWISE_BENCH_STREAM_TRACK
-namespace lanewise::bench {
-
-// An array, of which each step moves `words`.
-struct Track {
-  uint32_t* data;
-  int64_t words;
-  Role role;
-};
-
-}  // namespace lanewise::bench
-#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::bench::HWY_NAMESPACE {
@@ -44,20 +29,25 @@ uint32_t StreamSteps(std::span<const Track> tracks, int64_t first, int64_t last,
   for (int64_t step = first; step < last; ++step) {
     for (const Track track : tracks) {
       uint32_t* const begin = track.data + step * track.words;
+      uint32_t* const end = begin + track.words;
       const bool bypass = track.role == Role::kOut && style.bypass_cache;
-      for (uint32_t* at = begin; at < begin + track.words; at += lanes) {
-        if (style.prefetch && !bypass) hwy::Prefetch(at + kWordsAhead);
-        if (track.role == Role::kIn) {
-          seen = hn::Or(seen, hn::Load(d, at));
-        } else if (bypass) {
-          hn::Stream(seen, d, at);
-        } else {
-          hn::Store(track.role == Role::kOut ? seen : hn::Xor(hn::Load(d, at), nothing), d, at);
-        }
+      if (style.prefetch && !bypass) {
+        for (uint32_t* at = begin; at < end; at += kLineWords) hwy::Prefetch(at + kWordsAhead);
+      }
+      // A loop for each role, since in cache a branch for each vector would set the pace.
+      uint32_t* at = begin;
+      if (track.role == Role::kIn) {
+        for (; at < end; at += lanes) seen = hn::Or(seen, hn::Load(d, at));
+      } else if (bypass) {
+        for (; at < end; at += lanes) hn::Stream(seen, d, at);
+      } else if (track.role == Role::kOut) {
+        for (; at < end; at += lanes) hn::Store(seen, d, at);
+      } else {
+        for (; at < end; at += lanes) hn::Store(hn::Xor(hn::Load(d, at), nothing), d, at);
       }
     }
   }
-  hwy::FlushStream();
+  if (style.bypass_cache) hwy::FlushStream();
   return hn::ReduceSum(d, seen);
 }
 
@@ -69,8 +59,19 @@ namespace lanewise::bench {
 
 HWY_EXPORT(StreamSteps);
 
+void Stream(std::span<const Track> tracks, int64_t steps, int64_t steps_in_task, StreamStyle style,
+            Executor& executor) {
+  static volatile uint32_t zero = 0;
+  const int64_t tasks = (steps + steps_in_task - 1) / steps_in_task;
+  ParallelFor(executor, executor.Concurrency(), tasks, [&](int /*worker*/, int64_t task) {
+    const int64_t first = task * steps_in_task;
+    const int64_t last = std::min(first + steps_in_task, steps);
+    [[maybe_unused]] const volatile uint32_t sink =
+        HWY_DYNAMIC_DISPATCH(StreamSteps)(tracks, first, last, style, zero);
+  });
+}
+
 void Stream(const harness::Workload& workload, StreamStyle style, Executor& executor) {
-  constexpr int64_t kLineWords = 16;
   constexpr int64_t kStepElements = 64;
   constexpr int64_t kStepsInTask = 1024;
   const harness::Problem& problem = workload.problem();
@@ -87,14 +88,7 @@ void Stream(const harness::Workload& workload, StreamStyle style, Executor& exec
     tracks.push_back(
         {reinterpret_cast<uint32_t*>(extent.data()), words, problem.parameter(number).role});
   }
-  static volatile uint32_t zero = 0;
-  static std::atomic<uint32_t> sink;
-  const int64_t tasks = (steps + kStepsInTask - 1) / kStepsInTask;
-  ParallelFor(executor, executor.Concurrency(), tasks, [&](int /*worker*/, int64_t task) {
-    const int64_t first = task * kStepsInTask;
-    const int64_t last = std::min(first + kStepsInTask, steps);
-    sink = HWY_DYNAMIC_DISPATCH(StreamSteps)(tracks, first, last, style, zero);
-  });
+  Stream(tracks, steps, kStepsInTask, style, executor);
 }
 
 }  // namespace lanewise::bench
