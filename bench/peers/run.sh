@@ -1,9 +1,19 @@
 #!/bin/bash
-# usage: bench/peers/run.sh [--threads N] [--sizes L1 L2 L3 memory] [--json FILE]
+# usage: bench/peers/run.sh [--no-build] [OPTION...]
+#
+# Times the library's kernels beside their peers, which it installs on first use. --help lists the
+# options, and docs/comparison.md describes the method.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 
-./bazelw build //python:site
-# With these settings, a peer that allocates its output reuses memory and pays for no page faults.
-./bazelw torch PYTHONPATH="$(readlink -f bazel-bin/python/site)" \
-  MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184 python -B -m bench.peers.compare "$@"
+if [[ ${1:-} == --no-build ]]; then
+  shift
+else
+  prefix=$(./bazelw peers python -c 'import sys; print(sys.prefix)')
+  mkdir -p bench/peers/libraries
+  ln -sf "$prefix"/include/{oneapi,cblas.h,openblas_config.h} \
+    "$prefix"/lib/{libdnnl.so.3,libopenblas.so.0} bench/peers/libraries
+  ./bazelw build //python:site //bench/peers:native.so
+fi
+exec ./bazelw peers PYTHONPATH="$(readlink -f bazel-bin/python/site)" PYTHONNOUSERSITE=1 \
+  python -m bench.peers.main "$@"
