@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -47,6 +48,16 @@ std::vector<int64_t> Strides(std::span<const int64_t> shape, int64_t size, Layou
   return strides;
 }
 
+// QEMU 10 reads a whole vector for x86's `vmaskmov` and `cvtdq2pd`, which hardware does not. There
+// alone, the protected page starts this much later. The same binaries also run natively.
+int64_t EmulatorOverreach() {
+#if defined(__x86_64__)
+  static const bool emulated = std::getenv("QEMU_CPU") != nullptr;
+  if (emulated) return 64;
+#endif
+  return 0;
+}
+
 // Calls `visit(address, bytes)` for each run of adjacent elements, in C order.
 template <class Visit>
 void ForEachRun(const Array& array, std::byte* start, int dimension, const Visit& visit) {
@@ -64,10 +75,11 @@ Status GuardedPages::Reserve(int64_t bytes) {
   if (bytes <= std::ssize(bytes_)) return {};
   Release();
   const int64_t page = PageBytes();
-  bytes = (bytes + page - 1) / page * page;
+  bytes = (bytes + EmulatorOverreach() + page - 1) / page * page;
   void* mapping = mmap(nullptr, bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping != MAP_FAILED) {
-    bytes_ = {static_cast<std::byte*>(mapping) + page, static_cast<size_t>(bytes)};
+    bytes_ = {static_cast<std::byte*>(mapping) + page,
+              static_cast<size_t>(bytes - EmulatorOverreach())};
     if (mprotect(bytes_.data(), bytes, PROT_READ | PROT_WRITE) == 0) return {};
     Release();
   }
@@ -75,7 +87,9 @@ Status GuardedPages::Reserve(int64_t bytes) {
 }
 
 void GuardedPages::Release() {
-  if (!bytes_.empty()) munmap(bytes_.data() - PageBytes(), bytes_.size() + 2 * PageBytes());
+  if (!bytes_.empty()) {
+    munmap(bytes_.data() - PageBytes(), bytes_.size() + EmulatorOverreach() + 2 * PageBytes());
+  }
   bytes_ = {};
 }
 

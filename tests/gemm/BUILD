@@ -6,6 +6,7 @@ cc_test(
         "testing.h",
     ],
     deps = [
+        "//harness",
         "//runtime:interface",
         "//runtime/gemm",
         "@googletest//:gtest_main",

@@ -1,9 +1,6 @@
 // Operands between guard pages, and a way to run a product that checks the engine's promises.
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -12,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/placement.h"
 #include "runtime/gemm/gemm.h"
 
 namespace lanewise::gemm {
@@ -20,24 +18,15 @@ namespace lanewise::gemm {
 class GuardedBytes {
  public:
   GuardedBytes(int64_t size, bool at_end) {
-    const int64_t page = sysconf(_SC_PAGESIZE);
-    const int64_t usable = (size + page - 1) / page * page;
-    mapped_ = usable + 2 * page;
-    map_ = static_cast<std::byte*>(
-        mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    mprotect(map_ + page, usable, PROT_READ | PROT_WRITE);
-    data_ = map_ + page + (at_end ? usable - size : 0);
+    if (!pages_.Reserve(size + 1).ok()) std::abort();
+    data_ = (at_end ? pages_.bytes().last(size) : pages_.bytes()).data();
     std::memset(data_, 0xFF, size);  // NaN, in every float type.
   }
-  GuardedBytes(const GuardedBytes&) = delete;
-  GuardedBytes& operator=(const GuardedBytes&) = delete;
-  ~GuardedBytes() { munmap(map_, mapped_); }
 
   std::byte* data() const { return data_; }
 
  private:
-  std::byte* map_;
-  size_t mapped_;
+  harness::GuardedPages pages_;
   std::byte* data_;
 };
 
