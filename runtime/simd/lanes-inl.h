@@ -219,7 +219,7 @@ class Lanes {
 
   template <class V>
   static HWY_INLINE V KeepNan(V a, V otherwise) {
-    if constexpr (kIsFloat<V>) return hn::IfThenElse(hn::IsNaN(a), a, otherwise);
+    if constexpr (kIsFloat<V>) return hn::IfThenElse(hn::Eq(a, a), otherwise, a);
     return otherwise;
   }
 
