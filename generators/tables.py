@@ -8,7 +8,7 @@ from dsl.matmul import storage_type
 from dsl.ops import Kind, Op
 from dsl.plan import ARRAY_HOMES, Plan, StagePlan
 from dsl.stages import reduced_axes
-from dsl.steps import Fold, Home, Slot, Step, is_exact
+from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
 from generators import cpp
 from generators.variants import walks_across
 
@@ -132,6 +132,7 @@ class Tables:
             needs_elements=bool(reducers - {Op.SUM}),
             walks_across=walks_across(plan),
             product="&kProduct" if plan.factors else None,
+            last_copy=_last_copy(plan),
         )
 
     def product(self, plan: StagePlan) -> str | None:
@@ -189,6 +190,31 @@ def _plain_output(plan: StagePlan) -> int | None:
         value = value.args[0]  # Widening changes no value.
     is_copy = value is plan.stage.product
     return plan.slots[slot] if is_copy and slot.home is Home.PARAMETER else None
+
+
+def _last_copy(plan: StagePlan) -> str | None:
+    """Names the two slots, if the last step only copies what the driver could make in place."""
+    step = plan.steps[-1]
+    if plan.factors or step.body or step.folds or len(step.writes) != 1:
+        return None
+    ((output, value),) = step.writes.items()
+    source = step.reads.get(value)
+    if source is None or (source.dtype, source.extent) != (output.dtype, output.extent):
+        return None
+    if source.home is Home.FOLD:
+        # A pass would then write the output, perhaps before the last read of an input it aliases.
+        inputs = (slot for other in plan.steps for slot in other.reads.values())
+        is_safe = not any(
+            slot.home is Home.LOOKUP or (slot.home is Home.PARAMETER and slot.extent is Extent.ROWS)
+            for slot in inputs
+        )
+    else:
+        # A store makes every true byte 1.
+        is_made = source.home is Home.LOOKUP and source.dtype is not DType.BOOL
+        is_safe = is_made and len(plan.steps) == 1 and step.is_pass
+    if not is_safe or output.home is Home.SHARED_TOTAL:
+        return None
+    return f"SlotCopy{{{plan.slots[source]}, {plan.slots[output]}}}"
 
 
 def _reads(step: Step) -> list[Slot]:

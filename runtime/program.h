@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -130,6 +131,12 @@ struct Product {
   int plain_output = -1;        // A slot, if the stage only copies the sums there.
 };
 
+// A last step that only copies a fold's result or a lookup, which the driver may make in place.
+struct SlotCopy {
+  SlotId from;
+  SlotId to;
+};
+
 struct Stage {
   std::span<const Axis> outer = {};
   std::span<const Axis> inner = {};
@@ -142,6 +149,7 @@ struct Stage {
   bool needs_elements = false;       // Has a reducer with no answer for an empty row.
   bool walks_across = false;         // Its passes have `across` functions.
   const Product* product = nullptr;  // At most one stage has one.
+  std::optional<SlotCopy> last_copy = std::nullopt;
 };
 
 // Carries a value from one stage to a later one.

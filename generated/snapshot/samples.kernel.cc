@@ -280,7 +280,7 @@ constexpr Step kSteps0[] = {
     {.function = 1, .writes = kSlotList<1>},
 };
 constexpr Stage kStages[] = {
-    {.inner = kAxisList<0>, .slots = kSlots0, .arrays = 2, .steps = kSteps0, .cost = 5, .reduces = true},
+    {.inner = kAxisList<0>, .slots = kSlots0, .arrays = 2, .steps = kSteps0, .cost = 5, .reduces = true, .last_copy = SlotCopy{2, 1}},
 };
 constexpr std::span<const Temporary> kTemporaries;
 constexpr Program kProgram = {Prepare, kTemporaries, kStages, kCode};

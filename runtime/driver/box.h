@@ -15,6 +15,11 @@ struct Offsets {
   int64_t buffer;
   int64_t array;
   int64_t positions;
+
+  Offsets After(int64_t steps, const Offsets& strides) const {
+    return {buffer + steps * strides.buffer, array + steps * strides.array,
+            positions + steps * strides.positions};
+  }
 };
 
 struct Edge {
@@ -39,6 +44,7 @@ class Box {
     edges_[rank_++] = {size, strides};
   }
 
+  int rank() const { return rank_; }
   Edge innermost() const { return rank_ > 0 ? edges_[0] : Edge{1, {}}; }
 
   // Calls `visit(offsets, rows, columns)` for each two-dimensional face. Columns are the innermost
@@ -72,11 +78,7 @@ class Box {
   }
 
  private:
-  static void Advance(Offsets& at, const Edge& edge) {
-    at.buffer += edge.strides.buffer;
-    at.array += edge.strides.array;
-    at.positions += edge.strides.positions;
-  }
+  static void Advance(Offsets& at, const Edge& edge) { at = at.After(1, edge.strides); }
 
   template <class Visit>
   void Walk(int top, Offsets at, const Visit& visit) const {

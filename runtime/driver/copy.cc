@@ -13,6 +13,7 @@
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 #include "hwy/highway.h"
 #include "runtime/driver/lines-inl.h"
+#include "runtime/driver/records-inl.h"
 #include "runtime/driver/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -54,9 +55,9 @@ bool CopyVectors(const CopyJob& job) {
                         -1);
   }
   if (to_column == kSize && std::abs(from_column) <= kSize) {
-    return CopyLines<T>(
-        {source, from_row / kSize, destination, to_row / kSize, job.rows, job.columns},
-        from_column / kSize);
+    const Lines<T> lines = {source,         from_row / kSize, destination,
+                            to_row / kSize, job.rows,         job.columns};
+    return (from_column == kSize && CopyRecords(lines)) || CopyLines(lines, from_column / kSize);
   }
   if (to_column == kSize && from_row == kSize) {
     return Transpose<T>(
@@ -69,8 +70,9 @@ bool CopyVectors(const CopyJob& job) {
   // A row with a small step is many lines of one element.
   bool copied = true;
   for (int64_t row = 0; copied && row < job.rows; ++row) {
-    copied = Respace<T>({source + row * (from_row / kSize), from_column / kSize,
-                         destination + row * (to_row / kSize), to_column / kSize, job.columns, 1});
+    copied =
+        CopyRecords<T>({source + row * (from_row / kSize), from_column / kSize,
+                        destination + row * (to_row / kSize), to_column / kSize, job.columns, 1});
   }
   return copied;
 }

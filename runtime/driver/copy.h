@@ -27,26 +27,36 @@ struct CopyJob {
 // Touches no byte but the elements'. Nothing need be aligned.
 void Copy(const Target& target, const CopyJob& job);
 
-// The same over a box, from its array to its buffer or back.
+// The copies of a box's face, from its array to its buffer and back.
+inline CopyJob InwardJob(int64_t element_bytes, const Edge& rows, const Edge& columns,
+                         const std::byte* array, std::byte* buffer) {
+  return {element_bytes,
+          rows.size,
+          columns.size,
+          {array, rows.strides.array, columns.strides.array},
+          {buffer, rows.strides.buffer, columns.strides.buffer}};
+}
+
+inline CopyJob OutwardJob(int64_t element_bytes, const Edge& rows, const Edge& columns,
+                          const std::byte* buffer, std::byte* array) {
+  return {element_bytes,
+          rows.size,
+          columns.size,
+          {buffer, rows.strides.buffer, columns.strides.buffer},
+          {array, rows.strides.array, columns.strides.array}};
+}
+
 inline void CopyIn(const Target& target, int64_t element_bytes, Box& box, const std::byte* array,
                    std::byte* buffer) {
   box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
-    Copy(target, {element_bytes,
-                  rows.size,
-                  columns.size,
-                  {array + at.array, rows.strides.array, columns.strides.array},
-                  {buffer + at.buffer, rows.strides.buffer, columns.strides.buffer}});
+    Copy(target, InwardJob(element_bytes, rows, columns, array + at.array, buffer + at.buffer));
   });
 }
 
 inline void CopyOut(const Target& target, int64_t element_bytes, Box& box, const std::byte* buffer,
                     std::byte* array) {
   box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
-    Copy(target, {element_bytes,
-                  rows.size,
-                  columns.size,
-                  {buffer + at.buffer, rows.strides.buffer, columns.strides.buffer},
-                  {array + at.array, rows.strides.array, columns.strides.array}});
+    Copy(target, OutwardJob(element_bytes, rows, columns, buffer + at.buffer, array + at.array));
   });
 }
 

@@ -20,13 +20,12 @@ void Combine(int64_t rows, std::byte* earlier, std::byte* later) {
   std::transform(As<T>(earlier), As<T>(earlier) + rows, As<T>(later), As<T>(earlier), kCombine);
 }
 
-// The first NaN wins, and so does the first of equals.
 template <class T>
 void CombinePositions(bool greatest, int64_t rows, FoldState earlier, FoldState later) {
   for (int64_t row = 0; row < rows; ++row) {
     T& best = As<T>(earlier.partial)[row];
     const T rival = As<T>(later.partial)[row];
-    if (Scalars::IsNan(best) || (greatest ? rival <= best : rival >= best)) continue;
+    if (!Displaces(greatest, rival, best)) continue;
     best = rival;
     As<int64_t>(earlier.result)[row] = As<int64_t>(later.result)[row];
   }
@@ -55,14 +54,14 @@ void MergeAs(Reducer reducer, int64_t rows, FoldState earlier, FoldState later) 
 
 }  // namespace
 
-void FinishChunk(const Target& target, const Fold& fold, DType dtype, const Tile& tile, bool across,
-                 int64_t first) {
+void FinishChunk(const Target& target, const Fold& fold, DType dtype, const Chunk& chunk) {
+  const Tile& tile = chunk.tile;
   std::byte* partial = tile.slots[fold.partial].data;
   if (fold.reducer == Reducer::kSmallSum) {
-    std::copy_n(As<int32_t>(partial), across ? tile.width : tile.lines,
+    std::copy_n(As<int32_t>(partial), chunk.across ? tile.width : tile.lines,
                 As<int64_t>(tile.slots[fold.result].data));
   } else if (fold.reducer == Reducer::kArgMax || fold.reducer == Reducer::kArgMin) {
-    FindExtremes(target, dtype, fold, tile, across, first);
+    FindExtremes(target, dtype, fold, chunk);
   } else if (fold.reducer == Reducer::kExactSum) {
     const Operand& source = tile.slots[fold.source];
     for (int64_t row = 0; row < tile.lines; ++row) {
@@ -79,8 +78,7 @@ void MergeChunks(const Fold& fold, DType dtype, int64_t rows, FoldState earlier,
   return MergeAs<int64_t>(fold.reducer, rows, earlier, later);
 }
 
-void FinishRows(const Fold& fold, DType dtype, int64_t rows, FoldState state) {
-  if (fold.reducer != Reducer::kExactSum) return;
+void RoundExactSums(DType dtype, int64_t rows, FoldState state) {
   for (int64_t row = 0; row < rows; ++row) {
     const ExactSum& sum = As<ExactSum>(state.partial)[row];
     if (dtype == DType::kF32) {

@@ -16,16 +16,23 @@ struct FoldState {
   std::byte* result;
 };
 
+// A chunk whose pass has just run.
+struct Chunk {
+  Tile tile;
+  bool across = false;
+  int64_t first = 0;                   // Its position in the row.
+  const std::byte* earlier = nullptr;  // If not null, the partials of some chunks before it.
+};
+
 // In these, `dtype` is that of the fold's partial slot.
 
-// Completes the state of a chunk whose pass has just run. `first` is its position in the row.
-void FinishChunk(const Target& target, const Fold& fold, DType dtype, const Tile& tile, bool across,
-                 int64_t first);
+// Completes the chunk's state.
+void FinishChunk(const Target& target, const Fold& fold, DType dtype, const Chunk& chunk);
 
 // Combines the state of the chunks that come `later` in the rows with that of the `earlier` ones.
 void MergeChunks(const Fold& fold, DType dtype, int64_t rows, FoldState earlier, FoldState later);
 
-// Makes the results of whole rows.
-void FinishRows(const Fold& fold, DType dtype, int64_t rows, FoldState state);
+// Makes the results of an exact sum's whole rows.
+void RoundExactSums(DType dtype, int64_t rows, FoldState state);
 
 }  // namespace lanewise

@@ -101,9 +101,8 @@ bool Respace(const Lines<T> lines) {
 template <class T>
 bool CopyLines(const Lines<T>& lines, int64_t step) {
   if (step == 1) {
-    return Respace(lines) ||
-           FillLinesOfAnyWidth(lines, [](auto d, const T* from, int64_t i)
-                                          HWY_ATTR { return hn::LoadU(d, from + i); });
+    return FillLinesOfAnyWidth(
+        lines, [](auto d, const T* from, int64_t i) HWY_ATTR { return hn::LoadU(d, from + i); });
   }
   if (step == 0) {
     return FillLinesOfAnyWidth(

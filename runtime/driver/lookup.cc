@@ -11,41 +11,73 @@
 namespace lanewise {
 namespace {
 
-// Calls `visit` with a function that reads one position of type `dtype` from any address.
+// Reads one position from any address.
+template <class T>
+struct Reader {
+  static constexpr int64_t kBytes = sizeof(T);
+
+  int64_t operator()(const std::byte* address) const {
+    T position;
+    std::memcpy(&position, address, sizeof(T));
+    return position;
+  }
+};
+
 template <class Visit>
 void WithReader(DType dtype, const Visit& visit) {
   VisitType(dtype, [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-      visit([](const std::byte* address) {
-        T position;
-        std::memcpy(&position, address, sizeof(T));
-        return int64_t{position};
-      });
-    }
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) visit(Reader<T>());
   });
 }
 
-// Short lines are common, and a call of memcpy would cost more than they do.
-template <size_t kPiece = 16>
-[[gnu::always_inline]] inline void CopyBytes(std::byte* to, const std::byte* from, size_t bytes) {
-  if (kPiece == 16 && bytes > 2 * kPiece) {
-    std::memcpy(to, from, bytes);
-  } else if (bytes >= kPiece) {
-    std::memcpy(to, from, kPiece);
-    std::memcpy(to + bytes - kPiece, from + bytes - kPiece, kPiece);
-  } else if constexpr (kPiece > 1) {
-    CopyBytes<kPiece / 2>(to, from, bytes);
+// Whether `count` positions are all in [0, size). It does not compare, which SSE2 cannot in 64
+// bits.
+template <class Position>
+bool AllBelow(uint64_t size, int64_t count, const Position& position) {
+  uint64_t signs = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto value = static_cast<uint64_t>(position(i));
+    signs |= value | (size - 1 - value);
+  }
+  return signs >> 63 == 0;
+}
+
+// Where a lookup reads and writes.
+struct Gathering {
+  std::byte* buffer;
+  const std::byte* table;
+  const std::byte* positions;
+  int64_t stride;  // Of the table, along the axis that is looked up.
+};
+
+// Calls `copy(to, from)` at each step along `edge`. Out of line, it has the registers to itself.
+template <class Read, class Copy>
+[[gnu::noinline]] void GatherAlong(const Gathering memory, const Offsets& at, const Edge edge,
+                                   Read read, Copy copy) {
+  std::byte* to = memory.buffer + at.buffer;
+  const std::byte* table = memory.table + at.array;
+  const std::byte* positions = memory.positions + at.positions;
+  for (int64_t i = 0; i < edge.size; ++i) {
+    const Offsets step = Offsets().After(i, edge.strides);
+    copy(to + step.buffer, table + step.array + read(positions + step.positions) * memory.stride);
   }
 }
 
-// Copies lines whose elements each have their own position.
-template <size_t kSize, class Read>
-void GatherEach(Box& box, std::byte* buffer, const std::byte* table, const std::byte* positions,
-                int64_t stride, Read read) {
-  box.ForEachElement([=](const Offsets& at) {
-    std::memcpy(buffer + at.buffer, table + at.array + read(positions + at.positions) * stride,
-                kSize);
-  });
+// Calls `visit` with a function that copies `bytes`. Short runs are common, and a call of memcpy
+// would cost more than they do.
+template <size_t kPiece = 32, class Visit>
+void WithCopier(size_t bytes, const Visit& visit) {
+  if (kPiece == 32 && bytes > 2 * kPiece) {
+    visit([=](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
+  } else if (kPiece <= 8 && bytes == kPiece) {
+    visit([](std::byte* to, const std::byte* from) { std::memcpy(to, from, kPiece); });
+  } else if constexpr (kPiece > 1) {
+    if (bytes < kPiece) return WithCopier<kPiece / 2>(bytes, visit);
+    visit([last = bytes - kPiece](std::byte* to, const std::byte* from) {
+      std::memcpy(to, from, kPiece);
+      std::memcpy(to + last, from + last, kPiece);
+    });
+  }
 }
 
 }  // namespace
@@ -62,11 +94,16 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup
   WithReader(positions.dtype, [&](auto read) {
     box.ForEachLine([&](const Offsets& at, const Edge line) {
       const std::byte* first = static_cast<const std::byte*>(positions.data) + at.array;
-      uint64_t greatest = 0;  // As unsigned, a negative position is greater than any valid one.
-      for (int64_t i = 0; i < line.size; ++i) {
-        greatest = std::max<uint64_t>(greatest, read(first + i * line.strides.array));
+      const auto at_step = [&](int64_t i) { return read(first + i * line.strides.array); };
+      // With a constant stride the compiler vectorises the loop.
+      const auto adjacent = [&](int64_t i) { return read(first + i * read.kBytes); };
+      if (line.strides.array == read.kBytes ? AllBelow(size, line.size, adjacent)
+                                            : AllBelow(size, line.size, at_step)) {
+        return;
       }
-      if (greatest >= static_cast<uint64_t>(size)) bad = static_cast<int64_t>(greatest);
+      for (int64_t i = 0; !bad; ++i) {
+        if (at_step(i) < 0 || at_step(i) >= size) bad = at_step(i);
+      }
     });
   });
   if (!bad) return {};
@@ -83,18 +120,19 @@ void Gather(const Binding& binding, const Lookup& lookup, Box& box, std::byte* b
   binding.ForEachDimension(binding.axes(lookup.table), [&](int dimension, int i) {
     if (Binding::Belongs(dimension, lookup.axis)) stride = array.strides[i];
   });
+  const Gathering memory = {buffer, table, positions, stride};
+  // Adjacent elements that share a position are copied as one run.
+  const Edge line = box.innermost();
+  const bool runs =
+      line.strides.positions == 0 && line.strides.array == size && line.strides.buffer == size;
   WithReader(binding.array(lookup.positions).dtype, [&](auto read) {
-    const Offsets along = box.innermost().strides;
-    if (along.positions == 0 && along.array == size && along.buffer == size) {
-      return box.ForEachLine([=](const Offsets& at, const Edge& line) {
-        const std::byte* from = table + at.array + read(positions + at.positions) * stride;
-        CopyBytes(buffer + at.buffer, from, line.size * size);
+    WithCopier(runs ? line.size * size : size, [&](auto copy) {
+      box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
+        for (int64_t row = 0; row < (runs ? 1 : rows.size); ++row) {
+          GatherAlong(memory, at.After(row, rows.strides), runs ? rows : columns, read, copy);
+        }
       });
-    }
-    if (size == 1) return GatherEach<1>(box, buffer, table, positions, stride, read);
-    if (size == 2) return GatherEach<2>(box, buffer, table, positions, stride, read);
-    if (size == 4) return GatherEach<4>(box, buffer, table, positions, stride, read);
-    return GatherEach<8>(box, buffer, table, positions, stride, read);
+    });
   });
 }
 

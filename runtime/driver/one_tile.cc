@@ -79,7 +79,7 @@ bool RunAsOneTile(const Context& context, const Stage& stage) {
     context.code[step.function].along(tile);
     for (const Fold& fold : step.folds) {
       if (fold.partial == fold.result) continue;
-      FinishChunk(context.target, fold, stage.slots[fold.partial].dtype, tile, false, 0);
+      FinishChunk(context.target, fold, stage.slots[fold.partial].dtype, {tile});
     }
   }
   return true;

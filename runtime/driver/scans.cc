@@ -17,15 +17,6 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <class V>
-HWY_INLINE auto IsExtreme(V values, V extreme) {
-  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
-    return hn::Or(hn::Eq(values, extreme), hn::IsNaN(values));
-  } else {
-    return hn::Eq(values, extreme);
-  }
-}
-
 // The position of the first value for which `matches` is true. There is one.
 template <class T, class Matches>
 HWY_INLINE int64_t FindFirst(const T* values, int64_t count, const Matches& matches) {
@@ -56,15 +47,20 @@ int64_t FindAlong(const T* values, int64_t count, T extreme) {
 }
 
 template <class T>
-void FindExtremesOf(const Fold& fold, const Tile& tile, bool across, int64_t first) {
+void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
+  const Tile tile = chunk.tile;
+  const int64_t first = chunk.first;
   const Operand source = tile.slots[fold.source];
   const auto line = [&](int64_t i) {
     return reinterpret_cast<const T*>(source.data + i * source.stride);
   };
   const T* extremes = reinterpret_cast<const T*>(tile.slots[fold.partial].data);
   auto* positions = reinterpret_cast<int64_t*>(tile.slots[fold.result].data);
-  if (!across) {
+  if (!chunk.across) {
+    const T* earlier = reinterpret_cast<const T*>(chunk.earlier);
+    const bool greatest = fold.reducer == Reducer::kArgMax;
     for (int64_t row = 0; row < tile.lines; ++row) {
+      if (earlier != nullptr && !Displaces(greatest, extremes[row], earlier[row])) continue;
       positions[row] = first + FindAlong(line(row), tile.width, extremes[row]);
     }
     return;
@@ -76,10 +72,19 @@ void FindExtremesOf(const Fold& fold, const Tile& tile, bool across, int64_t fir
   for (int64_t row = 0; row < tile.width; row += lanes) {
     const int64_t count = std::min(tile.width - row, lanes);
     const auto extreme = hn::LoadN(d, extremes + row, count);
-    auto found = hn::Zero(di);
-    for (int i = static_cast<int>(tile.lines) - 1; i >= 0; --i) {
-      const auto here = IsExtreme(hn::LoadN(d, line(i) + row, count), extreme);
-      found = hn::IfThenElse(hn::RebindMask(di, here), hn::Set(di, i), found);
+    const int last = static_cast<int>(tile.lines) - 1;
+    auto found = hn::Set(di, last);
+    const auto find = [&](const auto& matches) HWY_ATTR {
+      HWY_UNROLL(1)
+      for (int i = last - 1; i >= 0; --i) {
+        const auto here = matches(hn::LoadN(d, line(i) + row, count));
+        found = hn::IfThenElse(hn::RebindMask(di, here), hn::Set(di, i), found);
+      }
+    };
+    find([&](auto v) HWY_ATTR { return hn::Eq(v, extreme); });
+    if constexpr (hwy::IsFloat<T>()) {
+      // A row with a NaN has it as its extreme, and so has matched nothing yet.
+      if (!hn::AllFalse(d, hn::IsNaN(extreme))) find([](auto v) HWY_ATTR { return hn::IsNaN(v); });
     }
     const auto store = [&](auto found_here, int64_t lane) HWY_ATTR {
       hn::StoreN(hn::Add(found_here, hn::Set(wide, first)), wide, positions + row + lane,
@@ -94,12 +99,11 @@ void FindExtremesOf(const Fold& fold, const Tile& tile, bool across, int64_t fir
   }
 }
 
-void FindExtremesForTarget(DType dtype, const Fold& fold, const Tile& tile, bool across,
-                           int64_t first) {
-  if (dtype == DType::kF32) return FindExtremesOf<float>(fold, tile, across, first);
-  if (dtype == DType::kF64) return FindExtremesOf<double>(fold, tile, across, first);
-  if (dtype == DType::kI32) return FindExtremesOf<int32_t>(fold, tile, across, first);
-  return FindExtremesOf<int64_t>(fold, tile, across, first);
+void FindExtremesForTarget(DType dtype, const Fold& fold, const Chunk& chunk) {
+  if (dtype == DType::kF32) return FindExtremesOf<float>(fold, chunk);
+  if (dtype == DType::kF64) return FindExtremesOf<double>(fold, chunk);
+  if (dtype == DType::kI32) return FindExtremesOf<int32_t>(fold, chunk);
+  return FindExtremesOf<int64_t>(fold, chunk);
 }
 
 // An exact sum goes in blocks of 2^10 values. A double can add that many without rounding if their
@@ -209,9 +213,8 @@ namespace lanewise {
 HWY_EXPORT(FindExtremesForTarget);
 HWY_EXPORT(AddExactlyForTarget);
 
-void FindExtremes(const Target& target, DType dtype, const Fold& fold, const Tile& tile,
-                  bool across, int64_t first) {
-  HWY_DISPATCH_TABLE(FindExtremesForTarget)[target.index](dtype, fold, tile, across, first);
+void FindExtremes(const Target& target, DType dtype, const Fold& fold, const Chunk& chunk) {
+  HWY_DISPATCH_TABLE(FindExtremesForTarget)[target.index](dtype, fold, chunk);
 }
 
 void AddExactly(const Target& target, DType dtype, const void* values, int64_t count,

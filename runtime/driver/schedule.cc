@@ -42,13 +42,16 @@ Status Schedule::Decide() {
     return TooLarge(context.kernel);
   }
   element_bytes_ = 1;
+  row_bytes_ = 0;
   for (const Slot& slot : stage.slots) {
     if (slot.extent == Extent::kElements) element_bytes_ += SizeOf(slot.dtype);
+    if (slot.extent == Extent::kRows) row_bytes_ += SizeOf(slot.dtype);
   }
   element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
   beyond_l2_ =
       rows_ * row_length_ > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
   passes_ = static_cast<int>(std::ranges::count(stage.steps, true, &Step::is_pass));
+  revisits_ = passes_ > 1 || stage.counts;
 
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
                              stage.cost / context.target.vector_bytes;
@@ -67,6 +70,7 @@ Status Schedule::Decide() {
   }
   ShareWork();
   PlaceBuffers();
+  skips_copy = SkipsCopy();
   return {};
 }
 
@@ -75,6 +79,7 @@ void Schedule::Follow(const Schedule& model) {
   workers = 1;
   shares_rows = false;
   streams = model.streams;
+  skips_copy = false;
   keeps_whole_rows = model.keeps_whole_rows;
   worker_bytes = model.worker_bytes;
   layout.outer.Cut(model.layout.outer.capacity(), 0);
@@ -97,6 +102,9 @@ Walk Schedule::ChooseWalk() const {
     if (slot.home == Home::kLookup) contiguous &= layout.inner.last().strides[slot.positions] == 0;
   }
   if (context.variant.walk != Walk::kAny) return context.variant.walk;
+
+  // Without a step to run, lanes do not matter, and a lookup is fastest a row at a time.
+  if (contiguous && stage.last_copy && !stage.reduces) return Walk::kContiguous;
 
   const Dimension& columns = layout.outer.last();
   const bool denser = layout.Density(columns) > layout.Density(layout.inner.last());
@@ -121,7 +129,7 @@ bool Schedule::StagesElements() const {
 void Schedule::CutAlong() {
   const bool staged = StagesElements();
   const bool transposed = staged && IsTransposed();
-  const int64_t tile = (staged || passes_ > 1 ? kL1TileBytes : kL2TileBytes) >>
+  const int64_t tile = (staged || revisits_ ? kL1TileBytes : kL2TileBytes) >>
                        std::countr_zero<uint64_t>(element_bytes_);
   const int64_t transposed_side = beyond_l2_ ? kFarTransposedSide : kTransposedSide;
   if (stage.reduces) {
@@ -147,9 +155,9 @@ void Schedule::CutAlong() {
 void Schedule::CutAcross(Walk walk) {
   layout.inner.Cut(kChunkAcross, kChunkAcross);
   // A single pass over arrays in place needs no cache, and likes long runs.
-  const bool once = walk == Walk::kColumns && passes_ == 1 && !stage.counts && !StagesElements();
+  const bool once = walk == Walk::kColumns && !revisits_ && !StagesElements();
   const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
-  int64_t rows = once ? kMostRows : bytes / element_bytes_ / layout.inner.capacity();
+  int64_t rows = once ? kMostRows : bytes / (element_bytes_ * layout.inner.capacity() + row_bytes_);
   if (layout.inner.blocks() == 1) rows = std::min(rows, CeilDiv(rows_, workers));
   rows = std::clamp<int64_t>(rows / 64 * 64, 64, kMostRows);
   // A few wide tiles should be equal, or one worker waits for another.
@@ -239,6 +247,13 @@ void Schedule::PlaceBuffers() {
     buffers[i].offset = worker_bytes;
     worker_bytes += buffers[i].bytes * copies;
   }
+}
+
+bool Schedule::SkipsCopy() const {
+  if (!stage.last_copy) return false;
+  const Buffer& output = buffers[stage.last_copy->to];
+  if (!stage.reduces) return !output.streams;
+  return output.offset == Buffer::kDirect && layout.inner.blocks() == 1;
 }
 
 }  // namespace lanewise

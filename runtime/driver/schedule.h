@@ -54,7 +54,8 @@ class Schedule {
   Layout layout;
 
   bool across;
-  bool streams;  // Some output does.
+  bool streams;     // Some output does.
+  bool skips_copy;  // What the stage's last copy would read is made in its destination instead.
   int workers;
   bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
   int64_t group_chunks;   // Then, how many chunks a worker takes at a time: a power of two.
@@ -72,11 +73,14 @@ class Schedule {
   bool IsDirect(int slot) const;
   Buffer InPlace(int slot) const;
   void PlaceBuffers();
+  bool SkipsCopy() const;
 
   int64_t rows_;
   int64_t row_length_;
   int64_t element_bytes_;  // Summed over the slots that have a value for each element.
+  int64_t row_bytes_;      // And over those that have one for each row.
   int passes_;
+  bool revisits_;  // A tile is read again, by a later pass or a reducer's scan.
   bool beyond_l2_;
 };
 

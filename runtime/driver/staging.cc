@@ -1,14 +1,12 @@
 #include "runtime/driver/staging.h"
 
-#include "runtime/driver/box.h"
-#include "runtime/driver/copy.h"
 #include "runtime/driver/lookup.h"
 #include "runtime/driver/shared_total.h"
 
 namespace lanewise {
 namespace {
 
-Box BoxOf(const Schedule& schedule, int number, const Place& place) {
+Box BoxOf(const Schedule& schedule, int number, const Place& place, int64_t line_stride) {
   const Slot& slot = schedule.stage.slots[number];
   Box box;
   const auto wrap = [&](const Side& side, int64_t stride) {
@@ -20,7 +18,6 @@ Box BoxOf(const Schedule& schedule, int number, const Place& place) {
       stride *= size;
     }
   };
-  const int64_t line_stride = schedule.buffers[number].stride;
   if (slot.extent == Extent::kRows) {
     wrap(schedule.layout.outer, SizeOf(slot.dtype));
   } else if (slot.extent == Extent::kColumns && schedule.across) {
@@ -32,40 +29,84 @@ Box BoxOf(const Schedule& schedule, int number, const Place& place) {
   return box;
 }
 
+Box BoxOf(const Schedule& schedule, int number, const Place& place) {
+  return BoxOf(schedule, number, place, schedule.buffers[number].stride);
+}
+
+std::byte* CornerOf(const Schedule& schedule, int slot, const Place& place) {
+  return schedule.layout.At(slot, OffsetOf(schedule, slot, place));
+}
+
 }  // namespace
 
-void StageIn(const Schedule& schedule, int number, const Place& place, std::byte* buffer) {
+void GatherTile(const Schedule& schedule, int number, const Place& place, std::byte* to,
+                int64_t line_stride) {
   const Slot& slot = schedule.stage.slots[number];
   const Context& context = schedule.context;
-  const int64_t offset = OffsetOf(schedule, number, place);
+  Box box = BoxOf(schedule, number, place, line_stride);
+  Gather(context.binding, context.kernel.lookups[slot.id], box, to,
+         CornerOf(schedule, number, place), CornerOf(schedule, slot.positions, place));
+}
+
+bool Stager::Fit(const Schedule& schedule, int number, const Place& place) {
+  const Slot& slot = schedule.stage.slots[number];
+  if (shape_ == ShapeOf(slot, place)) return true;
   Box box = BoxOf(schedule, number, place);
+  if (box.rank() > 2) return false;
+  shape_ = ShapeOf(slot, place);
+  box.ForEachFace([&](const Offsets& /*at*/, const Edge& rows, const Edge& columns) {
+    in_ = InwardJob(SizeOf(slot.dtype), rows, columns, nullptr, nullptr);
+    out_ = OutwardJob(SizeOf(slot.dtype), rows, columns, nullptr, nullptr);
+  });
+  return true;
+}
+
+void Stager::In(const Schedule& schedule, int number, const Place& place, std::byte* buffer) {
+  const Slot& slot = schedule.stage.slots[number];
+  const Target& target = schedule.context.target;
+  const int64_t offset = OffsetOf(schedule, number, place);
+  const bool looks_up = slot.home == Home::kLookup;
+  const Content content = {ShapeOf(slot, place), offset,
+                           looks_up ? OffsetOf(schedule, slot.positions, place) : 0};
+  if (content.shape.length == 0 || content == content_) return;
+  content_ = content;
+  if (looks_up) return GatherTile(schedule, number, place, buffer, schedule.buffers[number].stride);
   if (slot.home == Home::kIndex) {
-    return box.ForEachLine([&](const Offsets& at, const Edge& line) {
+    return BoxOf(schedule, number, place).ForEachLine([&](const Offsets& at, const Edge& line) {
       // A line's elements are adjacent in the buffer, unless the tile is one element wide.
-      FillIndices(context.target, buffer + at.buffer, line.strides.buffer, line.size,
+      FillIndices(target, buffer + at.buffer, line.strides.buffer, line.size,
                   schedule.layout.origin(number) + offset + at.array, line.strides.array);
     });
   }
   const std::byte* array = schedule.layout.At(number, offset);
-  if (slot.home == Home::kLookup) {
-    const std::byte* positions =
-        schedule.layout.At(slot.positions, OffsetOf(schedule, slot.positions, place));
-    return Gather(context.binding, context.kernel.lookups[slot.id], box, buffer, array, positions);
+  if (Fit(schedule, number, place)) {
+    in_.from.data = array;
+    in_.to.data = buffer;
+    return Copy(target, in_);
   }
-  CopyIn(context.target, SizeOf(slot.dtype), box, array, buffer);
+  Box box = BoxOf(schedule, number, place);
+  CopyIn(target, SizeOf(slot.dtype), box, array, buffer);
 }
 
-void StageOut(const Schedule& schedule, int number, const Place& place, const std::byte* buffer) {
+void Stager::Out(const Schedule& schedule, int number, const Place& place,
+                 const std::byte* buffer) {
   const Slot& slot = schedule.stage.slots[number];
-  std::byte* array = schedule.layout.At(number, OffsetOf(schedule, number, place));
-  Box box = BoxOf(schedule, number, place);
+  const Context& context = schedule.context;
+  if (ShapeOf(slot, place).length == 0) return;
+  std::byte* array = CornerOf(schedule, number, place);
   if (slot.home == Home::kSharedTotal) {
-    return box.ForEachElement([&](const Offsets& at) {
+    return BoxOf(schedule, number, place).ForEachElement([&](const Offsets& at) {
       AddToSharedTotal(array + at.array, *reinterpret_cast<const double*>(buffer + at.buffer),
-                       schedule.context.variant.locked);
+                       context.variant.locked);
     });
   }
-  CopyOut(schedule.context.target, SizeOf(slot.dtype), box, buffer, array);
+  if (Fit(schedule, number, place)) {
+    out_.from.data = buffer;
+    out_.to.data = array;
+    return Copy(context.target, out_);
+  }
+  Box box = BoxOf(schedule, number, place);
+  CopyOut(context.target, SizeOf(slot.dtype), box, buffer, array);
 }
 
 }  // namespace lanewise

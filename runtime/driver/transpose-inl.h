@@ -13,75 +13,10 @@
 
 #include "hwy/highway.h"
 #include "runtime/driver/lines-inl.h"
+#include "runtime/driver/records-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
-
-// Transposes between `count` adjacent records of 2 to 4 fields and one line for each field.
-template <int kFields, bool kSplit, class T>
-bool TransposeRecords(const T* from, T* to, int64_t line_stride, int64_t count) {
-  const hn::ScalableTag<T> d;
-  const int64_t lanes = hn::Lanes(d);
-  if (count < lanes) return false;
-  for (int64_t next = 0; next < count; next += lanes) {
-    const int64_t i = std::min(next, count - lanes);
-    hn::Vec<decltype(d)> a, b, c, e;  // NOLINT(readability-isolate-declaration)
-    if constexpr (kSplit) {
-      if constexpr (kFields == 2) hn::LoadInterleaved2(d, from + 2 * i, a, b);
-      if constexpr (kFields == 3) hn::LoadInterleaved3(d, from + 3 * i, a, b, c);
-      if constexpr (kFields == 4) hn::LoadInterleaved4(d, from + 4 * i, a, b, c, e);
-      hn::StoreU(a, d, to + i);
-      hn::StoreU(b, d, to + line_stride + i);
-      if constexpr (kFields > 2) hn::StoreU(c, d, to + 2 * line_stride + i);
-      if constexpr (kFields > 3) hn::StoreU(e, d, to + 3 * line_stride + i);
-    } else {
-      a = hn::LoadU(d, from + i);
-      b = hn::LoadU(d, from + line_stride + i);
-      if constexpr (kFields > 2) c = hn::LoadU(d, from + 2 * line_stride + i);
-      if constexpr (kFields > 3) e = hn::LoadU(d, from + 3 * line_stride + i);
-      if constexpr (kFields == 2) hn::StoreInterleaved2(a, b, d, to + 2 * i);
-      if constexpr (kFields == 3) hn::StoreInterleaved3(a, b, c, d, to + 3 * i);
-      if constexpr (kFields == 4) hn::StoreInterleaved4(a, b, c, e, d, to + 4 * i);
-    }
-  }
-  return true;
-}
-
-template <bool kSplit, class T>
-bool TransposeRecords(int64_t fields, const T* from, T* to, int64_t line_stride, int64_t count) {
-  if (fields == 2) return TransposeRecords<2, kSplit>(from, to, line_stride, count);
-  if (fields == 3) return TransposeRecords<3, kSplit>(from, to, line_stride, count);
-  return fields == 4 && TransposeRecords<4, kSplit>(from, to, line_stride, count);
-}
-
-// The same for records that have gaps between them, by way of a buffer in which they have none.
-template <bool kSplit, class T>
-bool TransposeSpacedRecords(const Lines<T>& lines) {
-  constexpr int64_t kPiece = 256;
-  const int64_t fields = kSplit ? lines.width : lines.height;
-  const int64_t count = kSplit ? lines.height : lines.width;
-  const int64_t spacing = kSplit ? lines.from_stride : lines.to_stride;
-  const int64_t line_stride = kSplit ? lines.to_stride : lines.from_stride;
-  if (fields > 4) return false;
-  if (spacing == fields)
-    return TransposeRecords<kSplit>(fields, lines.from, lines.to, line_stride, count);
-
-  std::array<T, 4 * kPiece> dense;
-  const int64_t piece = std::min(count, kPiece);
-  bool copied = true;
-  for (int64_t next = 0; copied && next < count; next += piece) {
-    const int64_t i = std::min(next, count - piece);
-    if constexpr (kSplit) {
-      copied =
-          Respace<T>({lines.from + i * spacing, spacing, dense.data(), fields, piece, fields}) &&
-          TransposeRecords<true>(fields, dense.data(), lines.to + i, line_stride, piece);
-    } else {
-      copied = TransposeRecords<false>(fields, lines.from + i, dense.data(), line_stride, piece) &&
-               Respace<T>({dense.data(), fields, lines.to + i * spacing, spacing, piece, fields});
-    }
-  }
-  return copied;
-}
 
 // Calls `transpose(from, to)` for each block of `kHeight` lines of `kWidth` elements. Finishes with
 // each cache line of the sparser side before moving on. The last blocks overlap those before.
@@ -169,8 +104,7 @@ bool TransposeWide([[maybe_unused]] const Lines<T>& lines) {
 // False if the shape suits no vector method; what was written is then to be written again.
 template <class T>
 bool Transpose(const Lines<T>& lines) {
-  if (TransposeSpacedRecords<true>(lines) || TransposeSpacedRecords<false>(lines) ||
-      TransposeWide(lines)) {
+  if (TransposeRecords<true>(lines) || TransposeRecords<false>(lines) || TransposeWide(lines)) {
     return true;
   }
   using D = hn::CappedTag<T, 4>;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "hwy/cache_control.h"
 #include "runtime/driver/folds.h"
@@ -26,7 +27,8 @@ class Worker {
       operands_[i] = {buffer.offset == Buffer::kDirect ? nullptr : memory + buffer.offset,
                       buffer.stride, buffer.ahead, buffer.streams};
     }
-    for (int i = 0; i < stage_.arrays; ++i) staged_[i] = {};
+    for (int i = 0; i < stage_.arrays; ++i) stagers_[i].Reset();
+    schedule.layout.inner.Locate(0, place_.chunk);
   }
 
   Worker(const Worker&) = delete;
@@ -39,7 +41,13 @@ class Worker {
 
   void RunTile(int64_t tile) {
     schedule_.layout.outer.Locate(tile, place_.rows);
-    for (const Step& step : stage_.steps) {
+    std::span<const Step> steps = stage_.steps;
+    if (schedule_.skips_copy && stage_.reduces) {
+      const auto [from, to] = *stage_.last_copy;
+      operands_[from].data = schedule_.layout.At(to, OffsetOf(schedule_, to, place_));
+      steps = steps.first(steps.size() - 1);
+    }
+    for (const Step& step : steps) {
       if (step.is_pass) {
         RunPass(step);
       } else {
@@ -51,28 +59,21 @@ class Worker {
   }
 
  private:
-  // What a staging buffer holds, so that it is not filled with the same thing twice.
-  struct Content {
-    int64_t rows;
-    int64_t length;
-    int64_t offset;
-    int64_t positions_offset;
-
-    bool operator==(const Content&) const = default;
-  };
-
   const StepCode& CodeOf(const Step& step) const { return schedule_.context.code[step.function]; }
   DType TypeOf(const Fold& fold) const { return stage_.slots[fold.partial].dtype; }
 
   void RunPass(const Step& step) {
-    if (schedule_.shares_rows) {
-      ShareChunks(step);
+    const int64_t chunks = schedule_.layout.inner.blocks();
+    if (chunks == 1) {
+      RunAndFinish(step, 0);
     } else {
-      Reduce(step, 0, schedule_.layout.inner.blocks(), 0);
+      schedule_.shares_rows ? ShareChunks(step) : Reduce(step, 0, chunks, 0);
+      PointAtResults(step);
     }
-    PointAtResults(step);
     for (const Fold& fold : step.folds) {
-      FinishRows(fold, TypeOf(fold), place_.rows.count, StateAt(fold, 0));
+      if (fold.reducer != Reducer::kExactSum) continue;
+      RoundExactSums(TypeOf(fold), place_.rows.count,
+                     {Level(fold.partial, 0), operands_[fold.result].data});
     }
   }
 
@@ -92,7 +93,7 @@ class Worker {
   // The same tree as Reduce's, with its subtrees spread over the workers.
   void ShareChunks(const Step& step) {
     for (const SlotId slot : step.reads) {
-      if (stage_.slots[slot].extent == Extent::kRows) Fetch(slot, true);
+      if (stage_.slots[slot].extent == Extent::kRows) Fetch(slot);
     }
     const int64_t chunks = schedule_.layout.inner.blocks();
     const int64_t size = schedule_.group_chunks;
@@ -119,35 +120,50 @@ class Worker {
     for (int i = 0; i < std::ssize(stage_.slots); ++i) {
       if (stage_.slots[i].extent != Extent::kRows) continue;
       operands_[i] = leader.operands_[i];
-      if (i < stage_.arrays) staged_[i] = leader.staged_[i];
+      if (i < stage_.arrays) stagers_[i] = leader.stagers_[i];
     }
   }
 
   void RunChunk(const Step& step, int64_t chunk, int level) {
-    const Side& inner = schedule_.layout.inner;
-    inner.Locate(chunk, place_.chunk);
-    const bool across = schedule_.across;
-    const Tile tile = {across ? place_.chunk.count : place_.rows.count,
-                       across ? place_.rows.count : place_.chunk.count, operands_.data(),
-                       schedule_.context.uniforms};
-    if (inner.blocks() > 1 && (step.keeps || step.uses_kept)) RestoreKept(step, tile, chunk);
+    schedule_.layout.inner.Locate(chunk, place_.chunk);
+    if (step.keeps || step.uses_kept) RestoreKept(step, chunk);
     PointAtLevel(step, level);
-    Run(step, tile);
+    RunAndFinish(step, level);
+  }
+
+  void RunAndFinish(const Step& step, int level) {
+    if (schedule_.skips_copy && !stage_.reduces) return GatherToOutput(step);
+    Run(step);
     for (const Fold& fold : step.folds) {
       if (fold.partial == fold.result) continue;
-      FinishChunk(schedule_.context.target, fold, TypeOf(fold), tile, across,
-                  inner.Rank(place_.chunk));
+      const Chunk chunk = {PassTile(), schedule_.across, schedule_.layout.inner.Rank(place_.chunk),
+                           level > 0 ? Level(fold.partial, 0) : nullptr};
+      FinishChunk(schedule_.context.target, fold, TypeOf(fold), chunk);
     }
   }
 
-  void Run(const Step& step, const Tile& tile) {
+  void GatherToOutput(const Step& step) {
+    const auto [from, to] = *stage_.last_copy;
+    if (IsDirect(to)) Fetch(to);
+    GatherTile(schedule_, from, place_, operands_[to].data, operands_[to].stride);
+    Close(step);
+  }
+
+  Tile PassTile() const {
+    const bool across = schedule_.across;
+    return {across ? place_.chunk.count : place_.rows.count,
+            across ? place_.rows.count : place_.chunk.count, operands_.data(),
+            schedule_.context.uniforms};
+  }
+
+  void Run(const Step& step) {
     Open(step);
-    (schedule_.across ? CodeOf(step).across : CodeOf(step).along)(tile);
+    (schedule_.across ? CodeOf(step).across : CodeOf(step).along)(PassTile());
     Close(step);
   }
 
   // Makes the kept slots hold this chunk: by finding it, or by running the earlier passes again.
-  void RestoreKept(const Step& step, const Tile& tile, int64_t chunk) {
+  void RestoreKept(const Step& step, int64_t chunk) {
     if (schedule_.keeps_whole_rows) {
       for (size_t i = stage_.arrays; i < stage_.slots.size(); ++i) {
         if (stage_.slots[i].home != Home::kKept) continue;
@@ -160,7 +176,7 @@ class Worker {
       if (!earlier->keeps) continue;
       // Its folds are finished and in use, so their new values go to a spare level.
       PointAtLevel(*earlier, 1);
-      Run(*earlier, tile);
+      Run(*earlier);
       PointAtResults(*earlier);
     }
   }
@@ -192,33 +208,26 @@ class Worker {
     }
   }
 
+  bool IsDirect(SlotId slot) const { return schedule_.buffers[slot].offset == Buffer::kDirect; }
+
   void Open(const Step& step) {
-    for (const SlotId slot : step.reads) Fetch(slot, true);
-    for (const SlotId slot : step.writes) Fetch(slot, false);
-  }
-
-  void Fetch(SlotId slot, bool needs_values) {
-    const int64_t offset = OffsetOf(schedule_, slot, place_);
-    const Buffer& buffer = schedule_.buffers[slot];
-    if (buffer.offset == Buffer::kDirect) {
-      operands_[slot].data = schedule_.layout.At(slot, offset);
-      return;
-    }
-    const Slot& array = stage_.slots[slot];
-    const Content content = {
-        place_.rows.count, array.extent == Extent::kRows ? 1 : place_.chunk.count, offset,
-        array.home == Home::kLookup ? OffsetOf(schedule_, array.positions, place_) : 0};
-    if (!needs_values || content.length == 0 || staged_[slot] == content) return;
-    staged_[slot] = content;
-    operands_[slot].data = memory_ + buffer.offset;
-    StageIn(schedule_, slot, place_, operands_[slot].data);
-  }
-
-  void Close(const Step& step) const {
+    for (const SlotId slot : step.reads) Fetch(slot);
     for (const SlotId slot : step.writes) {
-      if (schedule_.buffers[slot].offset == Buffer::kDirect) continue;
-      if (step.is_pass && place_.chunk.count == 0) continue;
-      StageOut(schedule_, slot, place_, operands_[slot].data);
+      if (IsDirect(slot)) Fetch(slot);
+    }
+  }
+
+  void Fetch(SlotId slot) {
+    if (IsDirect(slot)) {
+      operands_[slot].data = schedule_.layout.At(slot, OffsetOf(schedule_, slot, place_));
+    } else {
+      stagers_[slot].In(schedule_, slot, place_, operands_[slot].data);
+    }
+  }
+
+  void Close(const Step& step) {
+    for (const SlotId slot : step.writes) {
+      if (!IsDirect(slot)) stagers_[slot].Out(schedule_, slot, place_, operands_[slot].data);
     }
   }
 
@@ -227,7 +236,7 @@ class Worker {
   std::byte* memory_;
   const Worker* leader_ = this;
   Place place_;
-  std::array<Content, kMaxArraySlots> staged_;
+  std::array<Stager, kMaxArraySlots> stagers_;
   std::array<Operand, kMaxSlots> operands_;
 };
 

@@ -122,6 +122,21 @@ struct Along {
   }
 };
 
+// Calls `visit(index, count)` for each vector in `width`, from `index` on. One copy of the visitor
+// serves the whole vectors and the last, and its mask is made only twice.
+template <class Op, class Visit>
+HWY_INLINE void ForCountedVectors(int64_t index, int64_t width, const Visit& visit) {
+  LANEWISE_AS_WRITTEN
+  while (index < width) {
+    const int64_t count = std::min(Op::count(), width - index);
+    LANEWISE_AS_WRITTEN
+    do {
+      visit(index, count);
+      index += Op::count();
+    } while (index + Op::count() <= width);
+  }
+}
+
 // A few elements of each of a vector of rows, one row to a lane.
 template <class Op, bool kPartial>
 struct RowsAcross {
@@ -153,19 +168,18 @@ struct Across {
   static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, const Body& body) {
     const int64_t lines = tile.lines;
     const int64_t width = tile.width;
-    const int64_t lanes = Op::count();
     LANEWISE_AS_WRITTEN
     for (int64_t line = 0; line < lines; line += kLinesAtOnce) {
       const int64_t end = std::min(line + kLinesAtOnce, lines);
       int64_t i = 0;
       if constexpr (!kCheapMasks) {
+        const int64_t lanes = Op::count();
         LANEWISE_AS_WRITTEN
         for (; i + lanes <= width; i += lanes) body(RowsAcross<Op, false>{{line, i}, end});
       }
-      LANEWISE_AS_WRITTEN
-      for (; i < width; i += lanes) {
-        body(RowsAcross<Op, true>{{line, i, std::min(lanes, width - i)}, end});
-      }
+      ForCountedVectors<Op>(i, width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
+        body(RowsAcross<Op, true>{{line, index, count}, end});
+      });
     }
   }
 };
@@ -173,11 +187,9 @@ struct Across {
 // A row step: a map over the one line of row values.
 template <class Op, class Body>
 HWY_INLINE void ForRowValues(Op /*op*/, const Tile& tile, const Body& body) {
-  const int64_t width = tile.width;
-  LANEWISE_AS_WRITTEN
-  for (int64_t i = 0; i < width; i += Op::count()) {
-    body(Cursor<Op, false, true>{0, i, std::min(Op::count(), width - i)});
-  }
+  ForCountedVectors<Op>(0, tile.width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
+    body(Cursor<Op, false, true>{0, index, count});
+  });
 }
 
 }  // namespace lanewise::HWY_NAMESPACE

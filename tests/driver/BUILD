@@ -9,6 +9,16 @@ cc_test(
 )
 
 cc_test(
+    name = "copy_test",
+    srcs = ["copy_test.cc"],
+    deps = [
+        "//harness",
+        "//runtime/driver",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
     name = "overlap_test",
     srcs = ["overlap_test.cc"],
     deps = [
