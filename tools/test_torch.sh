@@ -8,4 +8,5 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 ./bazelw build //python:site
 ./bazelw torch PYTHONPATH="$(readlink -f bazel-bin/python/site)" PYTHONDONTWRITEBYTECODE=1 \
   PYTHONNOUSERSITE=1 \
-  python -P -m pytest -p no:cacheprovider -o testpaths=tests/python/torch "$@"
+  python -P -m pytest -p no:cacheprovider -o testpaths=tests/python/torch \
+  -o pythonpath=tests/python/torch "$@"

@@ -48,6 +48,7 @@ class Function:
     __qualname__: str
     __signature__: inspect.Signature
     variants: tuple[str, ...]
+    _recipe: object  # What `__reduce__` returns, for a user's kernel.
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 class Packed:
@@ -75,11 +76,14 @@ def pack(b: object) -> Packed: ...
 def library_kernels() -> list[Kernel]: ...
 def load_kernel(path: bytes, /) -> Kernel: ...
 def call_many(
-    groups: list[tuple[Kernel, list[tuple[Any, ...]], dict[str, Any]]],
+    groups: list[tuple[Kernel, list[tuple[Any, ...]], dict[str, Any], bool]],
     openmp: OpenMp | None,
     team: int,
 ) -> None:
     """Calls each group's kernel once for each of its rows, as `kernel(*row, **shared)`.
+
+    If the group's flag is set, each row ends with an f32 counter. The kernel gets one more than its
+    value, and it advances if all calls succeed.
 
     All calls are checked before any runs, and no `Out` may be left out. They run on up to `team`
     threads of `openmp`, or else on Lanewise's own.

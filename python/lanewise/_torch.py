@@ -6,7 +6,8 @@ An error's message is a predicate, which the extension puts after the argument's
 import os
 
 import torch
-from torch import Tensor, get_num_threads, is_grad_enabled
+from torch import Tensor, empty_like, get_num_threads, is_grad_enabled
+from torch._C import _increment_version as increment_versions
 from torch._C import _is_tracing as is_tracing
 from torch.autograd import forward_ad
 from torch.autograd.graph import increment_version
@@ -19,10 +20,12 @@ __all__ = [
     "Parameter",
     "Tensor",
     "empty",
+    "empty_like",
     "export",
     "forward_ad",
     "get_num_threads",
     "increment_version",
+    "increment_versions",
     "is_tracing",
 ]
 

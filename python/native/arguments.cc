@@ -1,10 +1,12 @@
 #include "python/native/arguments.h"
 
+#include <array>
 #include <cstring>
 #include <type_traits>
 #include <utility>
 #include <variant>
 
+#include "python/native/torch.h"
 #include "runtime/call.h"
 #include "runtime/scalar.h"
 
@@ -81,7 +83,7 @@ Status Arguments::ReadOne(size_t number, nb::handle object) {
     numbers_ |= uint64_t{1} << number;
     return ReadScalar(object, DType::kF64, values_[number]);
   }
-  LANEWISE_RETURN_IF_ERROR(ReadArray(object, operands_[number]));
+  LANEWISE_RETURN_IF_ERROR(ReadArray(object, modes_, operands_[number]));
   values_[number] = operands_[number].array();
   return {};
 }
@@ -144,12 +146,11 @@ const Operand* Arguments::Leader() const {
 Status Arguments::AllocateOutputs(const Kernel& kernel, const Instance& instance) {
   if (allocated_ == 0) return {};
   const Operand* leader = Leader();
-  const ArrayKind kind = leader != nullptr ? leader->kind : ArrayKind::kNumPy;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     if (!Has(allocated_, i)) continue;
     Shape shape;
     LANEWISE_RETURN_IF_ERROR(InferShape(kernel, values(), i, shape));
-    const Status status = Allocate(kind, instance.dtypes[i], shape, operands_[i]);
+    const Status status = Allocate(leader, instance.dtypes[i], shape, modes_, operands_[i]);
     if (!status.ok()) return Blame(i, status);
     values_[i] = operands_[i].array();
   }
@@ -188,11 +189,18 @@ nb::object Arguments::Result(size_t number) const {
 
 nb::object Arguments::Finish() const {
   PerParameter<nb::object> results(kernel_.parameters.size());
+  std::array<PyObject*, kMaxParameters> written_tensors;
   size_t count = 0;
+  size_t written = 0;
   for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
     const Parameter& parameter = kernel_.parameters[i];
-    if (parameter.is_written() && !Has(allocated_, i)) MarkWritten(operands_[i]);
-    if (parameter.role == Role::kOut) results[count++] = Result(i);
+    if (parameter.is_written() && !Has(allocated_, i) && operands_[i].kind == ArrayKind::kTorch) {
+      written_tensors[written++] = operands_[i].object.ptr();
+    }
+  }
+  BumpVersions(std::span(written_tensors).first(written));
+  for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
+    if (kernel_.parameters[i].role == Role::kOut) results[count++] = Result(i);
   }
   if (count <= 1) return count == 0 ? nb::none() : std::move(results[0]);
   nb::list list;

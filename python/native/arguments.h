@@ -70,6 +70,7 @@ class Arguments {
   const Kernel& kernel_;
   PerParameter<Argument> values_;
   PerParameter<Operand> operands_;
+  TorchModes modes_;
   uint64_t numbers_ = 0;    // The inputs, as bits, that were given a Python number.
   uint64_t allocated_ = 0;  // The outputs that were left out.
 };

@@ -1,6 +1,7 @@
 #include "python/native/batch.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <utility>
 #include <variant>
@@ -13,11 +14,16 @@
 namespace lanewise::python {
 namespace {
 
-// A call of fewer elements gains little from being split, so it goes whole to one thread.
-constexpr int64_t kSplitFrom = 1 << 16;
-// The least work that pays for a thread, and what a call costs beyond its elements.
-constexpr int64_t kElementsPerThread = 1 << 14;
-constexpr int64_t kElementsPerCall = 1 << 8;
+// From so many elements on, a call gets all the threads to itself. One that cannot be cut into
+// pieces does so sooner.
+constexpr int64_t kAloneFrom = 1 << 19;
+constexpr int64_t kAloneUncutFrom = 1 << 16;
+// Work is counted in elements: the least that pays for a thread, about the most for one task, and
+// what a call costs beyond its own.
+constexpr int64_t kWorkPerThread = 1 << 12;
+constexpr int64_t kWorkPerTask = 1 << 15;
+constexpr int64_t kWorkPerCall = 1 << 9;
+constexpr int64_t kCutAtMultiplesOf = 64;  // So that no two threads write one cache line.
 
 class CallingThread final : public Executor {
  public:
@@ -51,7 +57,9 @@ Extent ExtentOf(const Array& array, bool written) {
 
 // True only if no array that is written meets another, so that the order cannot matter.
 bool AreIndependent(std::span<const BatchedCall> calls) {
+  if (calls.size() == 1) return true;
   std::vector<Extent> extents;
+  extents.reserve(4 * calls.size());
   for (const BatchedCall& call : calls) {
     for (size_t i = 0; i < call.arguments.size(); ++i) {
       const auto* array = std::get_if<Array>(&call.arguments[i]);
@@ -70,22 +78,104 @@ bool AreIndependent(std::span<const BatchedCall> calls) {
   return true;
 }
 
-Status Run(const BatchedCall& call, const Options& options) {
+Status RunWhole(const BatchedCall& call, const Options& options) {
   return Call(*call.kernel, *call.instance, call.arguments, options);
 }
 
-Status RunSideBySide(std::span<const BatchedCall* const> calls, int workers, Options options) {
-  CallingThread alone;
-  Executor& executor = *std::exchange(options.executor, &alone);
-  std::vector<Status> failures(workers);
-  ParallelFor(executor, workers, std::ssize(calls), [&](int worker, int64_t item) {
-    if (Status status = Run(*calls[item], options); !status.ok()) {
-      failures[worker] = std::move(status);
+// Whether the call is a map over contiguous arrays of one shape.
+bool CanCut(const BatchedCall& call) {
+  if (call.kernel->plan != "map" || call.kernel->axes.size() != 1) return false;
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const auto* array = std::get_if<Array>(&call.arguments[i]);
+    if (array == nullptr) continue;
+    if (!call.kernel->parameters[i].has_leading()) return false;
+    int64_t stride = SizeOf(array->dtype);
+    for (int axis = array->rank - 1; axis >= 0; --axis) {
+      if (array->strides[axis] != stride) return false;
+      stride *= array->shape[axis];
     }
-  });
-  for (const Status& failure : failures) LANEWISE_RETURN_IF_ERROR(failure);
-  return {};
+  }
+  return true;
 }
+
+Status RunPiece(const BatchedCall& call, int64_t first, int64_t count, const Options& options) {
+  std::array<int64_t, kMaxParameters> strides;
+  std::vector<Argument> arguments(call.arguments.begin(), call.arguments.end());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    auto* array = std::get_if<Array>(&arguments[i]);
+    if (array == nullptr) continue;
+    strides[i] = SizeOf(array->dtype);
+    void* data = static_cast<std::byte*>(array->data) + first * strides[i];
+    *array = {data, array->dtype, array->writable, 1, &count, &strides[i]};
+  }
+  return Call(*call.kernel, *call.instance, arguments, options);
+}
+
+// Small calls, laid end to end along a line of work, of which each task takes an equal stretch.
+// One parallel region then serves them all, and a thread meets the same arrays at every step.
+class SharedCalls {
+ public:
+  // Returns false if the call is too large to belong here.
+  bool Add(const BatchedCall& call) {
+    const int64_t elements = Elements(call);
+    const bool can_cut = elements >= kWorkPerThread && CanCut(call);
+    if (elements >= (can_cut ? kAloneFrom : kAloneUncutFrom)) return false;
+    stretches_.push_back({&call, work_, elements, can_cut});
+    work_ += elements + kWorkPerCall;
+    return true;
+  }
+
+  int64_t UsefulWorkers() const {
+    // Proving a call independent and handing it to another core costs more than making it.
+    return (work_ - 3 * kWorkPerCall * (std::ssize(stretches_) - 1)) / kWorkPerThread;
+  }
+
+  Status Run(int workers, Options options) const {
+    CallingThread alone;
+    Executor& executor = *std::exchange(options.executor, &alone);
+    const int64_t tasks = workers * (1 + work_ / (workers * kWorkPerTask));
+    std::vector<Status> failures(workers);
+    ParallelFor(executor, workers, tasks, [&](int worker, int64_t task) {
+      Status status = RunBetween(work_ * task / tasks, work_ * (task + 1) / tasks, options);
+      if (!status.ok()) failures[worker] = std::move(status);
+    });
+    for (const Status& failure : failures) LANEWISE_RETURN_IF_ERROR(failure);
+    return {};
+  }
+
+ private:
+  struct Stretch {
+    const BatchedCall* call;
+    int64_t start;
+    int64_t elements;
+    bool can_cut;
+
+    // How many of the elements are done before `point`. A call that is not cut goes by its middle.
+    int64_t Before(int64_t point) const {
+      const int64_t passed = point - start;
+      if (!can_cut) return passed > elements / 2 ? elements : 0;
+      if (passed >= elements) return elements;
+      return std::max<int64_t>(passed, 0) / kCutAtMultiplesOf * kCutAtMultiplesOf;
+    }
+  };
+
+  Status RunBetween(int64_t begin, int64_t end, const Options& options) const {
+    auto at = std::ranges::upper_bound(stretches_, begin, {}, &Stretch::start) - 1;
+    for (; at != stretches_.end() && at->start < end; ++at) {
+      const int64_t first = at->Before(begin);
+      const int64_t count = at->Before(end) - first;
+      if (at->elements == 0 ? at->start >= begin : count == at->elements) {
+        LANEWISE_RETURN_IF_ERROR(RunWhole(*at->call, options));
+      } else if (count > 0) {
+        LANEWISE_RETURN_IF_ERROR(RunPiece(*at->call, first, count, options));
+      }
+    }
+    return {};
+  }
+
+  std::vector<Stretch> stretches_;
+  int64_t work_ = 0;
+};
 
 }  // namespace
 
@@ -105,24 +195,20 @@ int64_t Elements(const BatchedCall& call) {
 }
 
 Status RunBatch(std::span<const BatchedCall> calls, const Options& options) {
-  std::vector<const BatchedCall*> small;
-  int64_t small_work = 0;
-  for (const BatchedCall& call : calls) {
-    if (const int64_t elements = Elements(call); elements < kSplitFrom) {
-      small.push_back(&call);
-      small_work += elements + kElementsPerCall;
+  if (const int threads = options.executor->Concurrency(); threads > 1) {
+    SharedCalls small;
+    std::vector<const BatchedCall*> large;
+    for (const BatchedCall& call : calls) {
+      if (!small.Add(call)) large.push_back(&call);
+    }
+    const auto workers = static_cast<int>(std::min<int64_t>(threads, small.UsefulWorkers()));
+    if (workers > 1 && AreIndependent(calls)) {
+      LANEWISE_RETURN_IF_ERROR(small.Run(workers, options));
+      for (const BatchedCall* call : large) LANEWISE_RETURN_IF_ERROR(RunWhole(*call, options));
+      return {};
     }
   }
-  // With only a few calls for each thread, splitting each one balances the load better.
-  const int64_t workers = std::min<int64_t>(
-      {options.executor->Concurrency(), small_work / kElementsPerThread, std::ssize(small) / 2});
-  const bool side_by_side = workers > 1 && AreIndependent(calls);
-  if (side_by_side) {
-    LANEWISE_RETURN_IF_ERROR(RunSideBySide(small, static_cast<int>(workers), options));
-  }
-  for (const BatchedCall& call : calls) {
-    if (!side_by_side || Elements(call) >= kSplitFrom) LANEWISE_RETURN_IF_ERROR(Run(call, options));
-  }
+  for (const BatchedCall& call : calls) LANEWISE_RETURN_IF_ERROR(RunWhole(call, options));
   return {};
 }
 

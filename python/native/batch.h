@@ -24,6 +24,7 @@ Status CheckCall(const BatchedCall& call, const Options& options);
 int64_t Elements(const BatchedCall& call);
 
 // Has the effect of making the checked `calls` one after another. `options` must name an executor.
+// A map may be cut into several calls, so it must not ask for `size(...)` or `index(...)`.
 // It can still fail part-way, for lack of scratch memory or on the `max` of nothing.
 Status RunBatch(std::span<const BatchedCall> calls, const Options& options);
 

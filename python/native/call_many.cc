@@ -3,14 +3,16 @@
 #include <nanobind/stl/optional.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
-#include <deque>
+#include <cstring>
 #include <optional>
 #include <vector>
 
 #include "python/native/batch.h"
 #include "python/native/openmp.h"
 #include "python/native/operand.h"
+#include "python/native/torch.h"
 #include "runtime/call.h"
 
 namespace lanewise::python {
@@ -26,7 +28,12 @@ class Batch {
   explicit Batch(const Options& options) : options_(options) {}
 
   // Reads and checks a call for each of `rows`, which hold its first arguments.
-  Status Add(const Kernel& kernel, const nb::list& rows, const nb::dict& shared) {
+  Status Add(const Kernel& kernel, const nb::list& rows, const nb::dict& shared, bool counted) {
+    const size_t count = rows.size();
+    const size_t arrays = std::ranges::count_if(kernel.parameters, &Parameter::is_array);
+    operands_.emplace_back().reserve(arrays + count * (arrays + (counted ? 1 : 0)));
+    calls_.reserve(calls_.size() + count);
+
     std::vector<Argument> common(kernel.parameters.size());
     size_t first_shared = common.size();
     for (const auto [name, object] : shared) {
@@ -39,7 +46,6 @@ class Batch {
       first_shared = std::min(first_shared, number);
     }
 
-    const size_t count = rows.size();
     std::span<Argument> unused = arguments_.emplace_back(count * common.size());
     for (size_t i = 0; i < count; ++i, unused = unused.subspan(common.size())) {
       const auto row = nb::cast<nb::tuple>(rows[i]);
@@ -48,7 +54,7 @@ class Batch {
                      " arguments in a row; got ", row.size());
       }
       std::ranges::copy(common, unused.begin());
-      Status status = AddCall(kernel, row, unused.first(common.size()));
+      Status status = AddCall(kernel, row, counted, unused.first(common.size()));
       if (status.ok()) continue;
       if (count == 1) return status;
       return Error(status.code(), status.message(), " (in call ", i + 1, " of ", count, ")");
@@ -63,18 +69,30 @@ class Batch {
       if (elements_ >= kReleaseGilFrom) released.emplace();
       status = RunBatch(calls_, options_);
     }
-    // What MarkWritten does, for all at once.
-    static constinit Imported increment_version("lanewise._torch", "increment_version");
-    if (!written_tensors_.empty()) (*increment_version)(written_tensors_);
+    if (status.ok()) {
+      for (void* counter : counters_) Store(counter, Load(counter) + 1);
+    }
+    BumpVersions(written_tensors_);
     return status;
   }
 
  private:
-  Status AddCall(const Kernel& kernel, const nb::tuple& row, std::span<Argument> arguments) {
+  static float Load(const void* counter) {
+    float value = 0;
+    std::memcpy(&value, counter, sizeof(value));
+    return value;
+  }
+  static void Store(void* counter, float value) { std::memcpy(counter, &value, sizeof(value)); }
+
+  Status AddCall(const Kernel& kernel, const nb::tuple& row, bool counted,
+                 std::span<Argument> arguments) {
+    const size_t given = row.size();
     size_t number = 0;
-    for (const nb::handle object : row) {
-      LANEWISE_RETURN_IF_ERROR(Read(kernel, number, object, arguments[number]));
-      ++number;
+    for (; number < given; ++number) {
+      const nb::handle object = PyTuple_GetItem(row.ptr(), static_cast<Py_ssize_t>(number));
+      LANEWISE_RETURN_IF_ERROR(counted && number + 1 == given
+                                   ? Blame(kernel, number, Count(object, arguments[number]))
+                                   : Read(kernel, number, object, arguments[number]));
     }
     for (; number < arguments.size(); ++number) {
       const Parameter& parameter = kernel.parameters[number];
@@ -92,25 +110,46 @@ class Batch {
 
   Status Read(const Kernel& kernel, size_t number, nb::handle object, Argument& argument) {
     const Parameter& parameter = kernel.parameters[number];
-    const Status status = parameter.is_array()
-                              ? Hold(object, parameter.is_written(), argument)
-                              : ReadScalar(object, kernel.instances[0].dtypes[number], argument);
+    return Blame(kernel, number,
+                 parameter.is_array()
+                     ? Hold(object, parameter.is_written(), argument)
+                     : ReadScalar(object, kernel.instances[0].dtypes[number], argument));
+  }
+
+  static Status Blame(const Kernel& kernel, size_t number, const Status& status) {
     if (status.ok()) return {};
-    return Error(status.code(), kernel.name, ": argument '", parameter.name, "' ",
+    return Error(status.code(), kernel.name, ": argument '", kernel.parameters[number].name, "' ",
                  status.message());
   }
 
   Status Hold(nb::handle object, bool written, Argument& argument) {
-    Operand& operand = operands_.emplace_back();
-    LANEWISE_RETURN_IF_ERROR(ReadArray(object, operand));
+    Operand& operand = operands_.back().emplace_back();
+    LANEWISE_RETURN_IF_ERROR(ReadArray(object, modes_, operand));
     argument = operand.array();
-    if (written && operand.kind == ArrayKind::kTorch) written_tensors_.append(object);
+    if (written && operand.kind == ArrayKind::kTorch) written_tensors_.push_back(object.ptr());
+    return {};
+  }
+
+  // Makes `argument` one more than the `counter`, which advances once all calls have run.
+  Status Count(nb::handle counter, Argument& argument) {
+    LANEWISE_RETURN_IF_ERROR(Hold(counter, /*written=*/true, argument));
+    const Array array = std::get<Array>(argument);
+    if (array.dtype != DType::kF32 || array.rank != 0 || !array.writable || array.data == nullptr) {
+      return Error(kInvalidType, "must be a writable f32 array with no axes");
+    }
+    const float steps = Load(array.data);
+    if (!(std::abs(steps) < 0x1p62F)) return Error(kInvalidValue, "is not a count of steps");
+    argument = static_cast<int64_t>(steps) + 1;
+    counters_.push_back(array.data);
     return {};
   }
 
   Options options_;
-  std::deque<Operand> operands_;  // Arguments point into these, which therefore never move.
-  nb::list written_tensors_;
+  TorchModes modes_;
+  // For each group. Arguments point into these, so each has room reserved and never moves.
+  std::vector<std::vector<Operand>> operands_;
+  std::vector<PyObject*> written_tensors_;
+  std::vector<void*> counters_;
   std::vector<std::vector<Argument>> arguments_;
   std::vector<BatchedCall> calls_;
   int64_t elements_ = 0;
@@ -123,7 +162,7 @@ void CallMany(const nb::list& groups, const OpenMp* openmp, int team) {
   Batch batch(options);
   for (const nb::handle group : groups) {
     RaiseIfError(batch.Add(nb::cast<const Kernel&>(group[0]), nb::cast<nb::list>(group[1]),
-                           nb::cast<nb::dict>(group[2])));
+                           nb::cast<nb::dict>(group[2]), nb::cast<bool>(group[3])));
   }
   RaiseIfError(batch.Run());
 }

@@ -65,11 +65,15 @@ void Operand::Describe(const Array& array) {
   std::copy_n(array.strides, rank, strides.begin());
 }
 
-Status ReadArray(nb::handle object, Operand& operand) {
+Status ReadArray(nb::handle object, TorchModes& modes, Operand& operand) {
   operand.object = nb::borrow(object);
   if (IsPlainNumPyArray(object)) {
     operand.kind = ArrayKind::kNumPy;
     return ReadNumPy(object, operand);
+  }
+  if (TryReadTensor(object, modes, operand)) {
+    operand.kind = ArrayKind::kTorch;
+    return {};
   }
   if (TryReadPacked(object, operand)) {
     operand.kind = ArrayKind::kValue;
@@ -77,7 +81,6 @@ Status ReadArray(nb::handle object, Operand& operand) {
   }
   if (IsTensor(object)) {
     operand.kind = ArrayKind::kTorch;
-    if (TryReadTensor(object, operand)) return {};
   } else {
     operand.kind = IsNumPyScalar(object) ? ArrayKind::kValue : ArrayKind::kOther;
   }
@@ -100,7 +103,8 @@ Status ReadScalar(nb::handle object, DType wanted, Argument& scalar) {
     return ReadScalar(number, wanted, scalar);
   }
   Operand operand;
-  Status status = ReadArray(object, operand);
+  TorchModes modes;
+  Status status = ReadArray(object, modes, operand);
   if (status.code() == kInvalidValue) return status;
   if (!status.ok() || operand.rank != 0 || operand.data == nullptr) {
     const char* kind =
@@ -111,13 +115,12 @@ Status ReadScalar(nb::handle object, DType wanted, Argument& scalar) {
   return {};
 }
 
-Status Allocate(ArrayKind kind, DType dtype, const Shape& shape, Operand& operand) {
-  if (kind == ArrayKind::kTorch) return AllocateTensor(dtype, shape, operand);
-  return ReadArray(NewNumPyArray(dtype, shape), operand);
-}
-
-void MarkWritten(const Operand& operand) {
-  if (operand.kind == ArrayKind::kTorch) BumpVersion(operand.object);
+Status Allocate(const Operand* leader, DType dtype, const Shape& shape, TorchModes& modes,
+                Operand& operand) {
+  if (leader != nullptr && leader->kind == ArrayKind::kTorch) {
+    return AllocateTensor(*leader, dtype, shape, modes, operand);
+  }
+  return ReadArray(NewNumPyArray(dtype, shape), modes, operand);
 }
 
 }  // namespace lanewise::python

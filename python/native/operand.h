@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "python/native/interpreter.h"
 #include "runtime/array.h"
@@ -45,16 +46,21 @@ struct Operand {
   std::array<int64_t, kMaxRank> strides;
 };
 
-Status ReadArray(nb::handle object, Operand& operand);
+// What PyTorch has said of its modes during one call, since each question takes tens of
+// nanoseconds.
+struct TorchModes {
+  std::optional<bool> watches_all;  // It is tracing, or differentiating forwards.
+  std::optional<bool> records_gradients;
+};
+
+Status ReadArray(nb::handle object, TorchModes& modes, Operand& operand);
 
 // Reads a number, a NumPy scalar or an array of no axes for a parameter of type `wanted`. It is
 // left to the call to refuse a float for an int, and the like.
 Status ReadScalar(nb::handle object, DType wanted, Argument& scalar);
 
-// Makes an uninitialized array in C order: a tensor for kTorch, else a NumPy array.
-Status Allocate(ArrayKind kind, DType dtype, const Shape& shape, Operand& operand);
-
-// Call this for each array that a kernel has changed, so that autograd knows.
-void MarkWritten(const Operand& operand);
+// Makes an uninitialized array in C order: a tensor if `leader` is one, else a NumPy array.
+Status Allocate(const Operand* leader, DType dtype, const Shape& shape, TorchModes& modes,
+                Operand& operand);
 
 }  // namespace lanewise::python

@@ -22,7 +22,9 @@ struct Torch {
         is_tracing(Keep(glue.attr("is_tracing"))),
         is_neg(Keep(tensor.attr("is_neg"))),
         empty(Keep(glue.attr("empty"))),
+        empty_like(Keep(glue.attr("empty_like"))),
         increment_version(Keep(glue.attr("increment_version"))),
+        increment_versions(Keep(glue.attr("increment_versions"))),
         get_num_threads(Keep(glue.attr("get_num_threads"))),
         openmp(OpenMp::Of(nb::cast<nb::bytes>(glue.attr("LIBRARY")).c_str())) {
     const nb::object capsule = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
@@ -41,7 +43,9 @@ struct Torch {
   nb::handle is_tracing;
   nb::handle is_neg;
   nb::handle empty;
+  nb::handle empty_like;
   nb::handle increment_version;
+  nb::handle increment_versions;
   nb::handle get_num_threads;
   std::optional<OpenMp> openmp;
   nb::handle requires_grad_name = PyUnicode_InternFromString("requires_grad");
@@ -53,10 +57,17 @@ constinit const Torch* torch = nullptr;
 
 bool IsTrue(const nb::object& flag) { return flag.ptr() == Py_True; }
 
-bool MayCarryGradients(nb::handle tensor) {
-  return (IsTrue(nb::getattr(tensor, torch->requires_grad_name)) &&
-          IsTrue(torch->is_grad_enabled())) ||
-         nb::cast<int>(nb::getattr(torch->forward_ad, torch->level_name)) >= 0;
+// Whether autograd or the tracer would need to know what a kernel does with `tensor`.
+bool MayBeWatched(nb::handle tensor, TorchModes& modes) {
+  if (!modes.watches_all) {
+    modes.watches_all = IsTrue(torch->is_tracing()) ||
+                        nb::cast<int>(nb::getattr(torch->forward_ad, torch->level_name)) >= 0;
+  }
+  if (*modes.watches_all) return true;
+  if (modes.records_gradients == false) return false;
+  if (!IsTrue(nb::getattr(tensor, torch->requires_grad_name))) return false;
+  modes.records_gradients = IsTrue(torch->is_grad_enabled());
+  return *modes.records_gradients;
 }
 
 // A view of a storage that was freed, as sharded training does, points to its offset from null.
@@ -64,6 +75,17 @@ bool HasNoStorage(nb::handle tensor, const Operand& operand) {
   const auto address = reinterpret_cast<intptr_t>(operand.data);
   return address < kLargestStorage &&
          address == nb::cast<int64_t>(tensor.attr("storage_offset")()) * SizeOf(operand.dtype);
+}
+
+// Whether `tensor` is an ordinary one, in C order, with that type and shape.
+bool IsModelFor(const Operand& tensor, DType dtype, const Shape& shape) {
+  if (tensor.owner.is_valid() || tensor.dtype != dtype || tensor.rank != shape.rank) return false;
+  int64_t stride = SizeOf(dtype);
+  for (int i = shape.rank - 1; i >= 0; --i) {
+    if (tensor.shape[i] != shape.sizes[i] || tensor.strides[i] != stride) return false;
+    stride *= shape.sizes[i];
+  }
+  return true;
 }
 
 // PyTorch's allocator leaves a large tensor to fault in by small pages.
@@ -83,29 +105,29 @@ bool IsTensor(nb::handle object) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(torch->tensor.ptr()));
 }
 
-bool TryReadTensor(nb::handle tensor, Operand& operand) {
-  const bool is_plain = tensor.type().is(torch->tensor) || tensor.type().is(torch->parameter);
-  if (torch->describe == nullptr || !is_plain || MayCarryGradients(tensor) ||
-      IsTrue(torch->is_neg(tensor)) || IsTrue(torch->is_tracing())) {
-    return false;
-  }
+bool TryReadTensor(nb::handle object, TorchModes& modes, Operand& operand) {
+  if (torch == nullptr || torch->describe == nullptr) return false;
+  const bool is_plain = object.type().is(torch->tensor) || object.type().is(torch->parameter);
+  if (!is_plain || MayBeWatched(object, modes) || IsTrue(torch->is_neg(object))) return false;
   DLTensor description;
-  if (torch->describe(tensor.ptr(), &description) != 0) {
+  if (torch->describe(object.ptr(), &description) != 0) {
     PyErr_Clear();
     return false;
   }
   return ReadDLTensor(description, /*writable=*/true, operand).ok() &&
-         !HasNoStorage(tensor, operand);
+         !HasNoStorage(object, operand);
 }
 
-Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand) {
-  nb::list sizes;
+Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, TorchModes& modes,
+                      Operand& operand) {
   int64_t bytes = SizeOf(dtype);
-  for (int i = 0; i < shape.rank; ++i) {
-    sizes.append(shape.sizes[i]);
-    bytes *= shape.sizes[i];
+  for (int i = 0; i < shape.rank; ++i) bytes *= shape.sizes[i];
+  if (bytes < kHugePagesFrom && IsModelFor(leader, dtype, shape)) {  // In less than half the time.
+    return ReadArray(torch->empty_like(leader.object), modes, operand);
   }
-  LANEWISE_RETURN_IF_ERROR(ReadArray(torch->empty(sizes, static_cast<int>(dtype)), operand));
+  nb::list sizes;
+  for (int i = 0; i < shape.rank; ++i) sizes.append(shape.sizes[i]);
+  LANEWISE_RETURN_IF_ERROR(ReadArray(torch->empty(sizes, static_cast<int>(dtype)), modes, operand));
   if (bytes >= kHugePagesFrom) AskForHugePages(operand.data, bytes);
   return {};
 }
@@ -116,6 +138,18 @@ std::optional<OpenMpExecutor> TorchThreads() {
   return OpenMpExecutor(*torch->openmp, team);
 }
 
-void BumpVersion(nb::handle tensor) { torch->increment_version(tensor); }
+void BumpVersions(std::span<PyObject* const> tensors) {
+  if (tensors.empty()) return;
+  if (torch->describe == nullptr) {  // So old a PyTorch may take only one at a time.
+    for (const nb::handle tensor : tensors) torch->increment_version(tensor);
+    return;
+  }
+  const nb::object tuple = nb::steal(PyTuple_New(std::ssize(tensors)));
+  if (!tuple.is_valid()) nb::raise_python_error();
+  for (Py_ssize_t i = 0; i < std::ssize(tensors); ++i) {
+    PyTuple_SetItem(tuple.ptr(), i, Py_NewRef(tensors[i]));
+  }
+  torch->increment_versions(tuple);
+}
 
 }  // namespace lanewise::python

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "python/native/openmp.h"
 #include "python/native/operand.h"
@@ -11,13 +12,16 @@ namespace lanewise::python {
 bool IsTensor(nb::handle object);
 
 // Reads an ordinary tensor quickly. lanewise/_torch.py judges those for which this returns false.
-bool TryReadTensor(nb::handle tensor, Operand& operand);
+bool TryReadTensor(nb::handle object, TorchModes& modes, Operand& operand);
 
-Status AllocateTensor(DType dtype, const Shape& shape, Operand& operand);
+// `leader` is a tensor of the same call.
+Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, TorchModes& modes,
+                      Operand& operand);
 
 // PyTorch's own threads, if it has several. Call it only once IsTensor has been true.
 std::optional<OpenMpExecutor> TorchThreads();
 
-void BumpVersion(nb::handle tensor);
+// Call this for the tensors that kernels have changed, so that autograd knows.
+void BumpVersions(std::span<PyObject* const> tensors);
 
 }  // namespace lanewise::python

@@ -2,7 +2,7 @@
 
 import torch
 
-from lanewise.optim._base import Group, Number, Optimizer, Params, Step, direction
+from lanewise.optim._base import Group, Number, Optimizer, Params, Step, counter, direction
 
 
 class Adagrad(Optimizer):
@@ -49,6 +49,8 @@ class Adagrad(Optimizer):
             state = step.state(param)
             if "sum" not in state:
                 state["sum"] = self._zeros(param).fill_(group["initial_accumulator_value"])
-            rows.append((param, grad, state["sum"], step.count(state)))
+            if "step" not in state:
+                state["step"] = counter()
+            rows.append((param, grad, state["sum"], state["step"]))
         scalars = {name: float(group[name]) for name in ("lr", "lr_decay", "eps", "weight_decay")}
-        step.add("adagrad", rows, **scalars, grad_scale=direction(group))
+        step.add("adagrad", rows, scalars | {"grad_scale": direction(group)}, counted=True)

@@ -4,15 +4,25 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from lanewise.optim._base import Group, Number, Optimizer, Params, State, Step, direction, evaluate
-from lanewise.optim._calls import Calls, Row
+from lanewise.optim._base import (
+    Group,
+    Number,
+    Optimizer,
+    Params,
+    State,
+    Step,
+    counter,
+    direction,
+    evaluate,
+    hooked,
+)
+from lanewise.optim._calls import Calls, Row, Scalars
 
 _CLIP_EPSILON = 1e-6  # That of torch.nn.utils.clip_grad_norm_.
-
-Scalars = dict[str, Any]
 
 
 class Adam(Optimizer):
@@ -83,6 +93,7 @@ class Adam(Optimizer):
         """Has torch.amp.GradScaler set `grad_scale` and `found_inf`, and leave gradients scaled."""
         return self.mixed_precision or self.max_grad_norm is not None
 
+    @hooked
     def step(
         self, closure: Callable[[], Any] | None = None, *, loss_scale: Number | None = None
     ) -> Any:
@@ -136,25 +147,28 @@ class Adam(Optimizer):
             state = step.state(param)
             if "exp_avg" not in state:
                 state["exp_avg"], state["exp_avg_sq"] = self._zeros(param), self._zeros(param)
-            row: Row = (param, grad, state["exp_avg"], state["exp_avg_sq"])
+            if "step" not in state:
+                state["step"] = counter()
+            extras: Row = ()
             if amsgrad:
                 if "max_exp_avg_sq" not in state:
                     state["max_exp_avg_sq"] = self._zeros(param)
-                row += (state["max_exp_avg_sq"],)
-            if self._has_master(param):
-                mixed.append((*row, _master(param, state), step.count(state)))
-            else:
-                plain.append((*row, step.count(state)))
+                extras = (state["max_exp_avg_sq"],)
+            rows = plain
+            if self.mixed_precision and self._has_master(param):
+                rows, extras = mixed, (*extras, _master(param, state))
+            row = (param, grad, state["exp_avg"], state["exp_avg_sq"], state["step"])
+            rows.append(row[:-1] + extras + row[-1:] if extras else row)
             params.append(param)
 
         decoupled = self._is_decoupled(group)
-        scalars = _scalars(group, factor)
+        common = _scalars(group, factor)
+        scalars = common | {"decoupled": decoupled}
         if amsgrad:
-            step.add("amsgrad", plain, **scalars, decoupled=decoupled)
+            step.add("amsgrad", plain, scalars, counted=True)
         else:
-            step.add("adamw" if decoupled else "adam", plain, **scalars)
-        scalars["decoupled"] = decoupled
-        step.add("mixed_amsgrad" if amsgrad else "mixed_adam", mixed, **scalars)
+            step.add("adamw" if decoupled else "adam", plain, common, counted=True)
+        step.add("mixed_amsgrad" if amsgrad else "mixed_adam", mixed, scalars, counted=True)
         return params, scalars, amsgrad
 
     def _is_decoupled(self, group: Group) -> bool:
@@ -184,8 +198,8 @@ class Adam(Optimizer):
                 else:
                     plain.append((*row, int(state["step"])))
                 states.append(state)
-            calls.add("adam_rollback", plain, **scalars)
-            calls.add("mixed_adam_rollback", mixed, **scalars)
+            calls.add("adam_rollback", plain, scalars)
+            calls.add("mixed_adam_rollback", mixed, scalars)
         with torch.set_grad_enabled(False):
             calls.run()
         for state in states:
@@ -247,8 +261,8 @@ def _scalars(group: Group, factor: float) -> Scalars:
 
 def _global_norm(grads: list[Tensor]) -> float:
     """The 2-norm of all the elements. It is finite if and only if they all are."""
-    squares = torch.empty(len(grads), dtype=torch.float64, device="cpu")
+    squares = np.empty(len(grads))
     calls = Calls()
-    calls.add("sum_of_squares", list(zip(grads, squares.unbind(), strict=True)))
+    calls.add("sum_of_squares", [(grad, squares[i, ...]) for i, grad in enumerate(grads)], {})
     calls.run()
     return math.sqrt(math.fsum(squares.tolist()))

@@ -1,20 +1,23 @@
 """What the optimizers share: checks, state in a type of its own, and steps that are all or none."""
 
+import functools
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
+from torch.autograd import profiler
+from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
-from lanewise.optim._calls import Calls, Row
+from lanewise.optim._calls import Calls
 
 Group = dict[str, Any]
 State = dict[str, Any]
 Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
 Number = float | Tensor
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16)
-_ONE = torch.ones((), dtype=torch.float32, device="cpu")
 _NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "lr_decay", "initial_accumulator_value")
 
 
@@ -30,24 +33,41 @@ class Step(Calls):
         super().__init__()
         self._states = states
         self._created: dict[Tensor, State] = {}
-        self._counters: list[Row] = []
 
     def state(self, param: Tensor) -> State:
         """The parameter's state, which is empty before its first step."""
         return self._states.get(param) or self._created.setdefault(param, {})
 
-    def count(self, state: State) -> int:
-        """Returns the number of this step, and has the state's counter advance with it."""
-        counter = state.get("step")
-        if counter is None:
-            counter = state["step"] = torch.zeros_like(_ONE)
-        self._counters.append((counter,))
-        return int(counter.item()) + 1
-
     def run(self) -> None:
-        self.add("accumulate", self._counters, src=_ONE)
         super().run()
         self._states.update(self._created)
+
+
+def counter(steps: float = 0) -> Tensor:
+    """A count of steps, as PyTorch's optimizers keep it."""
+    return torch.full((), steps, dtype=torch.float32, device="cpu")
+
+
+def hooked(step: _Method) -> _Method:
+    """Runs `step` in PyTorch's wrapper only if a hook or a profiler is there to notice.
+
+    The wrapper takes longer than a small step does.
+    """
+    wrapped = torch.optim.Optimizer.profile_hook_step(step)
+
+    @functools.wraps(step)
+    def choose(self: Any, *args: Any, **kwargs: Any) -> Any:
+        is_watched = (
+            profiler._is_profiler_enabled
+            or self._optimizer_step_pre_hooks
+            or self._optimizer_step_post_hooks
+            or _global_optimizer_pre_hooks
+            or _global_optimizer_post_hooks
+        )
+        return (wrapped if is_watched else step)(self, *args, **kwargs)
+
+    vars(choose)["hooked"] = True  # Tells PyTorch not to wrap it.
+    return cast(_Method, choose)
 
 
 class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
@@ -63,6 +83,7 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
     def _add_calls(self, step: Step, group: Group) -> None:
         raise NotImplementedError
 
+    @hooked
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates each parameter that has a gradient, or else raises and changes nothing."""
         loss = evaluate(closure)
@@ -129,7 +150,7 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
 
     def _copy_of(self, param: Tensor, name: str, value: Any) -> Any:
         if name == "step":
-            return torch.full_like(_ONE, float(value))
+            return counter(float(value))
         if not isinstance(value, Tensor) or value.shape != param.shape:
             return value  # Not ours, or else the next step refuses it.
         dtype = torch.float32 if name == "master" else self._state_dtype(param)

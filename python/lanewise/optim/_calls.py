@@ -4,30 +4,40 @@ from typing import Any
 
 import torch
 
-from lanewise import _core
+from lanewise import _core, kernels
 from lanewise._torch import LIBRARY
 
 _KERNELS = {kernel.name: kernel for kernel in _core.library_kernels()}
 _OPENMP = _core.OpenMp.of(LIBRARY)
+_ONE_THREAD_BELOW = 1 << 13  # Elements. A plain call is then quicker than a batch of one.
 
 Row = tuple[Any, ...]
+Scalars = dict[str, Any]
+_NOTHING: Scalars = {}
 
 
 class Calls:
     """Calls that are all checked before any of them runs."""
 
     def __init__(self) -> None:
-        self._groups: list[tuple[_core.Kernel, list[Row], dict[str, Any]]] = []
+        self._groups: list[tuple[_core.Kernel, list[Row], Scalars, bool]] = []
 
-    def add(self, kernel: str, rows: list[Row], **shared: Any) -> None:
-        """Adds a call for each row, which holds the arguments that come before the shared ones."""
+    def add(self, kernel: str, rows: list[Row], shared: Scalars, *, counted: bool = False) -> None:
+        """Adds a call for each row, which holds the arguments that come before the shared ones.
+
+        If `counted`, a row ends with its counter of steps, which advances.
+        """
         if rows:
-            self._groups.append((_KERNELS[kernel], rows, shared))
+            self._groups.append((_KERNELS[kernel], rows, shared, counted))
 
     def run(self) -> None:
         _core.call_many(self._groups, _OPENMP, torch.get_num_threads())
 
 
 def call(kernel: str, arguments: Row) -> None:
-    """Makes a single call."""
-    _core.call_many([(_KERNELS[kernel], [arguments], {})], _OPENMP, torch.get_num_threads())
+    """Makes a single call, whose first argument is a tensor."""
+    if arguments[0].numel() < _ONE_THREAD_BELOW:
+        getattr(kernels, kernel)(*arguments)
+        return
+    group = _KERNELS[kernel], [arguments], _NOTHING, False
+    _core.call_many([group], _OPENMP, torch.get_num_threads())

@@ -40,12 +40,11 @@ class Lion(Optimizer):
                 state["exp_avg"] = self._zeros(param)
             rows.append((param, grad, state["exp_avg"]))
         beta1, beta2 = group["betas"]
-        step.add(
-            "lion",
-            rows,
-            lr=float(group["lr"]),
-            beta1=float(beta1),
-            beta2=float(beta2),
-            weight_decay=float(group["weight_decay"]),
-            grad_scale=direction(group),
-        )
+        scalars = {
+            "lr": float(group["lr"]),
+            "beta1": float(beta1),
+            "beta2": float(beta2),
+            "weight_decay": float(group["weight_decay"]),
+            "grad_scale": direction(group),
+        }
+        step.add("lion", rows, scalars)

@@ -66,7 +66,7 @@ class SGD(Optimizer):
             "grad_scale": direction(group),
         }
         if momentum == 0:
-            step.add("sgd", rows, **scalars)
+            step.add("sgd", rows, scalars)
         else:
-            nesterov = bool(group["nesterov"])
-            step.add("sgd_momentum", rows, **scalars, momentum=momentum, nesterov=nesterov)
+            scalars |= {"momentum": momentum, "nesterov": bool(group["nesterov"])}
+            step.add("sgd_momentum", rows, scalars)

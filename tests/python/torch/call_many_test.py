@@ -11,8 +11,9 @@ KERNELS = {kernel.name: kernel for kernel in _core.library_kernels()}
 
 @pytest.fixture(params=[None, _calls._OPENMP], ids=["pool", "openmp"])
 def call_many(request):
-    def run(*groups):
-        _core.call_many([(KERNELS[name], *rest) for name, *rest in groups], request.param, 3)
+    def run(*groups, counted=False):
+        groups = [(KERNELS[name], *rest, counted) for name, *rest in groups]
+        _core.call_many(groups, request.param, 3)
 
     return run
 
@@ -52,3 +53,16 @@ def test_a_bad_call_stops_the_earlier_ones(call_many, row, shared, error, messag
     with pytest.raises(error, match=message):
         call_many(("accumulate", [(x, ones)], {}), ("sgd", [row(x)], shared))
     assert (x == 1).all()
+
+
+def test_counters_give_the_step_and_advance_only_on_success(call_many):
+    def row(counter):
+        return *np.ones((3, 4), np.float32), counter
+
+    good = row(np.array(2, np.float32))
+    for bad, error in [(np.array(2), TypeError), (np.array(np.nan, np.float32), ValueError)]:
+        with pytest.raises(error, match="argument 'step'"):
+            call_many(("adagrad", [good, row(bad)], {}), counted=True)
+    assert (good[0][0], good[-1]) == (1, 2)
+    call_many(("adagrad", [good], {"lr": 1.0, "lr_decay": 0.5}), counted=True)
+    assert (good[0][0], good[-1]) == (pytest.approx(1 - 0.5 / 2**0.5), 3)

@@ -173,3 +173,12 @@ def test_pytorchs_threads_give_the_same_bits_and_a_forked_child_finishes():
     process.start()
     process.join(60)
     assert process.exitcode == 0
+
+
+def test_a_new_output_owes_nothing_to_the_first_argument():
+    matrix = torch.randn(4, 6)
+    with torch.no_grad():
+        for x in (matrix, matrix.T, matrix[:, :3], torch.nn.Parameter(matrix)):
+            y = lw.kernels.silu(x)
+            assert (type(y), y.is_contiguous(), y.requires_grad) == (torch.Tensor, True, False)
+            torch.testing.assert_close(y, torch.nn.functional.silu(x))
