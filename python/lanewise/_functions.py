@@ -25,3 +25,8 @@ def make_function(
     function.__signature__ = signature
     function.variants = tuple(variants)
     return function
+
+
+def reduce(function: _core.Function) -> object:
+    """A library kernel is pickled by name, as functions are, and a user's by its `_recipe`."""
+    return getattr(function, "_recipe", function.__name__)

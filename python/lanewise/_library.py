@@ -1,5 +1,6 @@
 """Users' own kernels: checked at once, and compiled piece by piece as they are called."""
 
+import functools
 import os
 import textwrap
 from dataclasses import replace
@@ -64,4 +65,16 @@ def _function(spec: Spec, kernel: Kernel) -> _core.Function:
         for instance in kernel.instances
     ]
     declaration = _core.Declaration(kernel.name, signature(kernel), parameters, instances)
-    return make_function(declaration, kernel.doc, variants(plan_kernel(kernel)), compile_instance)
+    names = variants(plan_kernel(kernel))
+    function = make_function(declaration, kernel.doc, names, compile_instance)
+    function._recipe = _unpickle, (spec.lines, spec.path, kernel.name)
+    return function
+
+
+def _unpickle(lines: tuple[str, ...], path: str, name: str) -> _core.Function:
+    return getattr(_unpickled_library(lines, path), name)  # type: ignore[no-any-return]
+
+
+@functools.lru_cache(maxsize=32)  # A pool of processes sends the function with every task.
+def _unpickled_library(lines: tuple[str, ...], path: str) -> Library:
+    return _library(parse("\n".join(lines), path))

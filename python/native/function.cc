@@ -190,9 +190,9 @@ nb::object MakeType() {
                       Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
   nb::object type = nb::steal(PyType_FromSpec(&spec));
   if (!type.is_valid()) nb::raise_python_error();
-  // Pickled by name, as functions are.
-  type.attr("__reduce__") = nb::cpp_function(
-      [](nb::handle self) { return nb::getattr(self, "__name__"); }, nb::is_method());
+  static constinit Imported reduce("lanewise._functions", "reduce");
+  type.attr("__reduce__") =
+      nb::cpp_function([](nb::handle self) { return (*reduce)(self); }, nb::is_method());
   return type;
 }
 

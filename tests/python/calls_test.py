@@ -220,3 +220,17 @@ def test_a_bad_variable_is_named(variable):
     environment = os.environ | {variable: "many"}
     result = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
     assert f"ValueError: {variable}".encode() in result.stderr
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (1, 3), (5, 1), (0, 3)])
+def test_a_packed_matrix_survives_pickling(shape):
+    b = np.arange(shape[0] * shape[1], dtype=np.float16).reshape(shape)
+    copy = pickle.loads(pickle.dumps(lw.pack(b)))
+    assert (copy.dtype, copy.shape) == ("f16", shape)
+    assert (kernels.cast(copy, out_dtype="f32") == b).all()
+
+
+def test_a_damaged_pickle_is_refused():
+    elements, *rest = lw.pack(np.ones((2, 3), np.float32)).__getstate__()
+    with pytest.raises(ValueError, match="damaged"):
+        lw.Packed.__new__(lw.Packed).__setstate__((elements[1:], *rest))

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -121,3 +122,12 @@ def test_an_empty_product_is_zero_whatever_scales_it():
     for k, expected in [(0, 0), (4, 2)]:
         result = scores(np.ones((2, k), np.float32), np.ones((3, k), np.float32))
         np.testing.assert_array_equal(result, np.full((2, 3), expected))
+
+
+def test_a_pickle_holds_the_spec_itself(tmp_path):
+    path = tmp_path / "mine.kernel"
+    path.write_text(SPEC, encoding="utf-8")
+    pickled = pickle.dumps(lw.load(path))
+    path.unlink()
+    first, second = pickle.loads(pickled).größe(x=np.float32([1, 2]), step=0.5)
+    assert (first.tolist(), second.tolist()) == ([3.5, 6.5], [False, True])
