@@ -19,32 +19,6 @@ class SerialExecutor final : public Executor {
 
 constinit SerialExecutor serial_executor;
 
-constexpr int kNoDimension = -1;
-
-// Finds the dimension of `axes` that has a size other than 1, if any. False if there are several.
-bool FindOnly(const Binding& binding, std::span<const Axis> axes, int& dimension, int64_t& size) {
-  int found = 0;
-  dimension = kNoDimension;
-  size = 1;
-  binding.ForEachDimension(axes, [&](int number, int /*position*/) {
-    if (binding.size(number) == 1) return;
-    ++found;
-    dimension = number;
-    size = binding.size(number);
-  });
-  return found <= 1;
-}
-
-gemm::Layout MatrixOf(const Binding& binding, size_t id, int rows, int columns) {
-  const Array& array = binding.array(id);
-  gemm::Layout layout = {.dtype = array.dtype};
-  binding.ForEachDimension(binding.axes(id), [&](int number, int position) {
-    if (number == rows) layout.row_stride = array.strides[position];
-    if (number == columns) layout.column_stride = array.strides[position];
-  });
-  return layout;
-}
-
 }  // namespace
 
 Matmul::Matmul(const Context& context, const Stage& stage)
@@ -55,42 +29,21 @@ Matmul::Matmul(const Context& context, const Stage& stage)
 Status Matmul::Prepare() {
   gemm::Problem problem;
   problem.delivery = stage_.reduces ? gemm::Delivery::kWholeRows : gemm::Delivery::kBlocks;
-  if (!DescribeMatrices(problem)) LANEWISE_RETURN_IF_ERROR(DescribeLayout(problem));
+  if (!matrices_.Describe(context_, stage_, problem)) {
+    LANEWISE_RETURN_IF_ERROR(DescribeLayout(problem));
+  } else if (const int slot = product_.plain_output; slot >= 0) {
+    OfferOutput(problem, matrices_.row_stride(slot), matrices_.column_stride(slot));
+  }
   LANEWISE_RETURN_IF_ERROR(CheckSumType(problem));
   if (context_.binding.array(stage_.slots[product_.b].id).packed != nullptr) {
     LANEWISE_RETURN_IF_ERROR(UsePackedWeights(problem));
   }
   LANEWISE_RETURN_IF_ERROR(
       engine_.Prepare(problem, context_.target, {context_.variant.product, context_.executor}));
-  return engine_.writes_output() ? Status() : PrepareEpilogue();
+  return engine_.writes_output() || !layout_.has_value() ? Status() : PrepareEpilogue();
 }
 
-// One matrix times another, with no epilogue. A Layout would take longer than a small product.
-bool Matmul::DescribeMatrices(gemm::Problem& problem) {
-  const Binding& binding = context_.binding;
-  int m = 0, n = 0, k = 0;
-  if (product_.plain_output < 0 || !FindOnly(binding, stage_.outer, m, problem.m) ||
-      !FindOnly(binding, stage_.inner, n, problem.n) ||
-      !FindOnly(binding, product_.depth, k, problem.k)) {
-    return false;
-  }
-  const size_t a = stage_.slots[product_.a].id;
-  const size_t b = stage_.slots[product_.b].id;
-  const size_t c = stage_.slots[product_.plain_output].id;
-  if (MatrixOf(binding, b, m, kNoDimension).row_stride != 0) return false;
-  problem.a = MatrixOf(binding, a, m, k);
-  problem.b = MatrixOf(binding, b, k, n);
-  problem.shared_b = true;
-  matrices_ = {binding.array(a).data, binding.array(b).data, binding.array(c).data};
-  const gemm::Layout output = MatrixOf(binding, c, m, n);
-  if (((reinterpret_cast<intptr_t>(matrices_.c) | output.row_stride) &
-       (SizeOf(output.dtype) - 1)) == 0) {
-    OfferOutput(problem, output.row_stride, output.column_stride);
-  }
-  return true;
-}
-
-Status Matmul::LayOut() {
+Status Matmul::DescribeLayout(gemm::Problem& problem) {
   LANEWISE_RETURN_IF_ERROR(a_.Prepare(context_, stage_.slots[product_.a].id, product_.depth));
   LANEWISE_RETURN_IF_ERROR(b_.Prepare(context_, stage_.slots[product_.b].id, product_.depth));
   Layout& layout = layout_.emplace(context_, stage_, &a_.array(), &b_.array());
@@ -107,11 +60,7 @@ Status Matmul::LayOut() {
   for (int i = 0; i < layout.outer.rank(); ++i) {
     if (&layout.outer[i] != rows_) batches_.Append(layout.outer[i]);
   }
-  return {};
-}
 
-Status Matmul::DescribeLayout(gemm::Problem& problem) {
-  LANEWISE_RETURN_IF_ERROR(LayOut());
   const Array& a = a_.array();
   const Array& b = b_.array();
   problem.m = rows_->size;
@@ -169,7 +118,6 @@ Status Matmul::UsePackedWeights(gemm::Problem& problem) const {
 }
 
 Status Matmul::PrepareEpilogue() {
-  if (!layout_.has_value()) LANEWISE_RETURN_IF_ERROR(LayOut());
   const int64_t columns = engine_.max_block_columns();
   // The engine may leave gaps between rows, so the schedule must not count on there being none.
   const int64_t row_stride = (columns + 1) * SizeOf(engine_.sum_type());
@@ -191,8 +139,15 @@ int64_t Matmul::BatchOffset(int64_t batch, int slot) const {
 }
 
 void Matmul::Run() {
-  if (!layout_.has_value()) return engine_.Run([&](int64_t /*batch*/) { return matrices_; });
   const bool direct = engine_.writes_output();
+  if (!layout_.has_value()) {
+    const gemm::Operands operands = {matrices_.data(product_.a), matrices_.data(product_.b),
+                                     direct ? matrices_.data(product_.plain_output) : nullptr};
+    const auto locate = [operands](int64_t /*batch*/) { return operands; };
+    if (direct) return engine_.Run(locate);
+    return engine_.Run(
+        locate, [&](const gemm::Block& block) { matrices_.RunEpilogue(context_, stage_, block); });
+  }
   a_.Fill(context_);
   b_.Fill(context_);
   const auto locate = [&](int64_t batch) {

@@ -9,6 +9,7 @@
 #include "runtime/driver/context.h"
 #include "runtime/driver/factor.h"
 #include "runtime/driver/layout.h"
+#include "runtime/driver/matrices.h"
 #include "runtime/driver/schedule.h"
 #include "runtime/gemm/gemm.h"
 #include "runtime/program.h"
@@ -26,8 +27,6 @@ class Matmul {
   void Run();
 
  private:
-  bool DescribeMatrices(gemm::Problem& problem);
-  Status LayOut();
   Status DescribeLayout(gemm::Problem& problem);
   void OfferOutput(gemm::Problem& problem, int64_t row_stride, int64_t column_stride) const;
   Status CheckSumType(gemm::Problem& problem) const;
@@ -40,7 +39,7 @@ class Matmul {
   Context serial_;  // For the epilogue, which the engine's threads run.
   const Stage& stage_;
   const Product& product_;
-  gemm::Operands matrices_;  // All that there is to locate, if there is no layout.
+  Matrices matrices_;  // Serves instead of all below but the engine, if there is no layout.
   Factor a_;
   Factor b_;
   std::optional<Layout> layout_;

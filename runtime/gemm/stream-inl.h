@@ -365,8 +365,8 @@ void StreamAlong(const StreamArgs& arguments) {
 
     for (int64_t r = 0; r < args.rows; ++r) {
       std::byte* spread = args.partial + r * kWidth * vector_bytes;
-      DepositTotals<Math>(spread, width, args.c + r * args.c_stride + n * Math::kWordBytes, Math::kWordBytes,
-                          args.accumulate);
+      DepositTotals<Math>(spread, width, args.c + r * args.c_stride + n * Math::kWordBytes,
+                          Math::kWordBytes, args.accumulate);
       LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
         StoreWords(d, hn::Zero(d), spread + v * vector_bytes);
       }
