@@ -173,6 +173,9 @@ void DefineCallMany(nb::module_& module) {
   nb::class_<OpenMp>(module, "OpenMp").def_static("of", [](const nb::bytes& path) {
     return OpenMp::Of(path.c_str());
   });
+  module.def("ask_for_huge_pages", [](uintptr_t address, int64_t bytes) {
+    AskForHugePages(reinterpret_cast<void*>(address), bytes);  // NOLINT(performance-no-int-to-ptr)
+  });
   module.def("call_many", CallMany, nb::arg("groups"), nb::arg("openmp").none(), nb::arg("team"));
 }
 

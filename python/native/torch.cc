@@ -88,13 +88,13 @@ bool IsModelFor(const Operand& tensor, DType dtype, const Shape& shape) {
   return true;
 }
 
-// PyTorch's allocator leaves a large tensor to fault in by small pages.
+}  // namespace
+
 void AskForHugePages(void* data, int64_t bytes) {
+  if (bytes < kHugePagesFrom) return;
   const uintptr_t offset = reinterpret_cast<uintptr_t>(data) % getpagesize();
   madvise(static_cast<char*>(data) - offset, bytes + offset, MADV_HUGEPAGE);
 }
-
-}  // namespace
 
 bool IsTensor(nb::handle object) {
   if (torch == nullptr) {
@@ -128,7 +128,7 @@ Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, To
   nb::list sizes;
   for (int i = 0; i < shape.rank; ++i) sizes.append(shape.sizes[i]);
   LANEWISE_RETURN_IF_ERROR(ReadArray(torch->empty(sizes, static_cast<int>(dtype)), modes, operand));
-  if (bytes >= kHugePagesFrom) AskForHugePages(operand.data, bytes);
+  AskForHugePages(operand.data, bytes);
   return {};
 }
 

@@ -14,6 +14,9 @@ bool IsTensor(nb::handle object);
 // Reads an ordinary tensor quickly. lanewise/_torch.py judges those for which this returns false.
 bool TryReadTensor(nb::handle object, TorchModes& modes, Operand& operand);
 
+// For new memory: PyTorch's allocator leaves a large tensor to fault in by small pages.
+void AskForHugePages(void* data, int64_t bytes);
+
 // `leader` is a tensor of the same call.
 Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, TorchModes& modes,
                       Operand& operand);

@@ -17,6 +17,7 @@ from lanewise.optim._base import (
     Step,
     counter,
     direction,
+    empty_state,
     evaluate,
     hooked,
 )
@@ -241,7 +242,7 @@ class AdamW(Adam):
 
 def _master(param: Tensor, state: State) -> Tensor:
     if "master" not in state:
-        state["master"] = param.float()
+        state["master"] = empty_state(param, torch.float32).copy_(param)
     return state["master"]
 
 

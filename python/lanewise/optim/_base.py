@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.autograd import profiler
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
+from lanewise import _core
 from lanewise.optim._calls import Calls
 
 Group = dict[str, Any]
@@ -41,6 +42,14 @@ class Step(Calls):
     def run(self) -> None:
         super().run()
         self._states.update(self._created)
+
+
+def empty_state(param: Tensor, dtype: torch.dtype) -> Tensor:
+    """Laid out as the parameter is, and on huge pages, which stream faster."""
+    state = torch.empty_like(param, dtype=dtype)
+    if type(state) is Tensor:
+        _core.ask_for_huge_pages(state.data_ptr(), state.nbytes)
+    return state
 
 
 def counter(steps: float = 0) -> Tensor:
@@ -126,9 +135,8 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
         return torch.float32 if param.dtype == torch.float32 else self.state_dtype
 
     def _zeros(self, param: Tensor) -> Tensor:
-        """A new tensor of state, laid out as the parameter is."""
         self._check_parameter(param)
-        return torch.zeros_like(param, dtype=self._state_dtype(param))
+        return empty_state(param, self._state_dtype(param)).zero_()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Loads a copy of the state, which PyTorch would round to each parameter's type."""
@@ -154,7 +162,7 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
         if not isinstance(value, Tensor) or value.shape != param.shape:
             return value  # Not ours, or else the next step refuses it.
         dtype = torch.float32 if name == "master" else self._state_dtype(param)
-        return torch.empty_like(param, dtype=dtype).copy_(value.detach().to_dense())
+        return empty_state(param, dtype).copy_(value.detach().to_dense())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "state_dtype": self.state_dtype}
