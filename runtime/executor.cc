@@ -49,6 +49,7 @@ class PoolExecutor final : public Executor {
   void Run(int count, FunctionRef<void(int)> task) override {
     RunOnThreadPool(Threads() - 1, count, task);
   }
+  bool IsAwake() override { return IsThreadPoolInDemand(); }
 };
 
 PoolExecutor MakePoolExecutor() { return {}; }

@@ -19,6 +19,10 @@ class Executor {
   // Calls `task(i)` once for each i in [0, count) and returns when all have finished. Tasks never
   // wait for each other, so any order and any threads will do, the caller's alone too.
   virtual void Run(int count, FunctionRef<void(int)> task) = 0;
+
+  // Whether the other threads are likely to be spinning, so that they would start on a task within
+  // a microsecond. Calls of a few microseconds then use them too.
+  virtual bool IsAwake() { return false; }
 };
 
 // The process's thread pool. Safe for concurrent and nested callers, and after a `fork` outside its

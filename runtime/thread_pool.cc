@@ -16,6 +16,7 @@
 #include <csignal>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "runtime/cpu_limit.h"
 #include "runtime/executor.h"
@@ -233,6 +234,12 @@ constinit Pool pool;
 
 void RunOnThreadPool(int helpers, int count, FunctionRef<void(int)> task) {
   if (count > 0) pool.Run(helpers, count, task);
+}
+
+bool IsThreadPoolInDemand() {
+  static constinit thread_local Clock::time_point asked;
+  const Clock::time_point now = Clock::now();
+  return now - std::exchange(asked, now) < kSpinTime;
 }
 
 }  // namespace lanewise

@@ -9,4 +9,8 @@ namespace lanewise {
 // `helpers` threads that are free. While they all are, task i runs on the same thread every time.
 void RunOnThreadPool(int helpers, int count, FunctionRef<void(int)> task);
 
+// Whether this thread also asked a moment ago. Its calls then come so close together that workers,
+// once woken, keep spinning between them.
+bool IsThreadPoolInDemand();
+
 }  // namespace lanewise

@@ -15,10 +15,6 @@ namespace {
 
 using enum StatusCode;
 
-// Points of a kernel's index space. Fewer take microseconds, while getting the GIL back from a busy
-// thread takes milliseconds.
-constexpr double kLongCall = 1 << 15;
-
 bool Has(uint64_t set, size_t number) { return ((set >> number) & 1) != 0; }
 
 bool IsNumber(nb::handle object) {
@@ -162,7 +158,7 @@ bool Arguments::StartsWithTensor() const {
   return leader != nullptr && leader->kind == ArrayKind::kTorch;
 }
 
-bool Arguments::IsLong() const {
+double Arguments::Points() const {
   double points = 1;
   uint64_t seen = 0;
   for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
@@ -177,7 +173,7 @@ bool Arguments::IsLong() const {
       seen |= uint64_t{1} << axis;
     }
   }
-  return points >= kLongCall;
+  return points;
 }
 
 nb::object Arguments::Result(size_t number) const {

@@ -50,8 +50,8 @@ class Arguments {
   // `kernel` may be a compiled copy of the constructor's.
   Status AllocateOutputs(const Kernel& kernel, const Instance& instance);
 
-  // Whether the call is so long that other threads should run meanwhile.
-  bool IsLong() const;
+  // The size of the kernel's index space.
+  double Points() const;
 
   bool StartsWithTensor() const;
 

@@ -21,6 +21,11 @@ namespace {
 
 using enum StatusCode;
 
+// In points of a kernel's index space. A call this small hardly ever uses threads.
+constexpr double kHostThreadsAbove = 1 << 12;
+// Fewer points take microseconds, while getting the GIL back from a busy thread takes milliseconds.
+constexpr double kReleaseGilFrom = 1 << 15;
+
 class Function {
  public:
   // `keywords` names the parameters, then the options for the output type and the variant. Unless
@@ -55,11 +60,10 @@ class Function {
     {
       std::optional<nb::gil_scoped_release> released;
       std::optional<OpenMpExecutor> hosted;
-      if (arguments.IsLong()) {
-        if (arguments.StartsWithTensor()) hosted = TorchThreads();
-        if (hosted) options.executor = &*hosted;
-        released.emplace();
-      }
+      const double points = arguments.Points();
+      if (points > kHostThreadsAbove && arguments.StartsWithTensor()) hosted = TorchThreads();
+      if (hosted) options.executor = &*hosted;
+      if (points >= kReleaseGilFrom) released.emplace();
       LANEWISE_RETURN_IF_ERROR(Call(*kernel, instance, arguments.values(), options));
     }
     result = arguments.Finish();

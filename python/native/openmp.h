@@ -27,6 +27,7 @@ class OpenMpExecutor final : public Executor {
 
   int Concurrency() const override;
   void Run(int count, FunctionRef<void(int)> task) override;
+  bool IsAwake() override { return true; }
 
  private:
   OpenMp runtime_;

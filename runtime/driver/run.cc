@@ -83,10 +83,15 @@ class SteadyExecutor final : public Executor {
       : executor_(executor), concurrency_(executor.Concurrency()) {}
   int Concurrency() const override { return concurrency_; }
   void Run(int count, FunctionRef<void(int)> task) override { executor_.Run(count, task); }
+  bool IsAwake() override {
+    if (!is_awake_) is_awake_ = executor_.IsAwake();
+    return *is_awake_;
+  }
 
  private:
   Executor& executor_;
   int concurrency_;
+  std::optional<bool> is_awake_;
 };
 
 Status RunStages(Context context, const Program& program, Binding& binding) {

@@ -21,8 +21,10 @@ constexpr int64_t kTransposedLines = 16;      // So that whole cache lines get u
 constexpr int64_t kTransposedSide = 64;
 constexpr int64_t kFarTransposedSide = 256;  // Memory wants longer runs than caches do.
 constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
-constexpr double kWorkerNanoseconds = 8000;  // The least work that pays for a thread.
-constexpr int64_t kLonePrefetch = 4096;      // Bytes.
+// The least work that pays for a thread that must be woken, and for one that is spinning.
+constexpr double kWorkerNanoseconds = 8000;
+constexpr double kAwakeWorkerNanoseconds = 1500;
+constexpr int64_t kLonePrefetch = 4096;  // Bytes.
 constexpr int64_t kGroupsPerWorker = 8;
 
 // Whether steps could use the slot in place, given the right strides.
@@ -56,9 +58,12 @@ Status Schedule::Decide() {
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
                              stage.cost / context.target.vector_bytes;
   workers = 1;
-  if (nanoseconds >= 2 * kWorkerNanoseconds) {
-    const double most = std::max(context.threads().Concurrency(), 1);
-    workers = static_cast<int>(std::min(nanoseconds / kWorkerNanoseconds, most));
+  if (nanoseconds >= 2 * kAwakeWorkerNanoseconds) {
+    Executor& threads = context.threads();
+    if (const double most = threads.Concurrency(); most > 1) {
+      const double least = threads.IsAwake() ? kAwakeWorkerNanoseconds : kWorkerNanoseconds;
+      workers = static_cast<int>(std::clamp(nanoseconds / least, 1.0, most));
+    }
   }
 
   const Walk walk = ChooseWalk();

@@ -161,5 +161,14 @@ TEST_F(ExecutorTest, ParallelForLendsTheCallersFlushToZero) {
 }
 #endif
 
+TEST_F(ExecutorTest, IsAwakeOnlyForCallsInQuickSuccession) {
+  Executor& executor = DefaultExecutor();
+  bool awake = false;
+  for (int attempt = 0; attempt < 1000 && !awake; ++attempt) awake = executor.IsAwake();
+  EXPECT_TRUE(awake);
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  EXPECT_FALSE(executor.IsAwake());
+}
+
 }  // namespace
 }  // namespace lanewise
