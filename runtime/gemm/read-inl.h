@@ -18,6 +18,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::gemm::HWY_NAMESPACE {
 
+// Alternates the lanes of type T from the lower or upper halves of two vectors.
+template <class T, class V>
+HWY_INLINE V Zip(bool upper, V even, V odd) {
+  const hn::Repartition<T, hn::DFromV<V>> d;
+  const auto x = hn::BitCast(d, even);
+  const auto y = hn::BitCast(d, odd);
+  return hn::BitCast(hn::DFromV<V>(),
+                     upper ? hn::InterleaveWholeUpper(d, x, y) : hn::InterleaveWholeLower(d, x, y));
+}
+
 // Reads elements of type From as words of the arithmetic Math. In memory, kFromGroup successive
 // elements of a line are adjacent. With kEdge, nothing past the given counts is touched.
 template <class MathT, class From, int kFromGroup = 1>
@@ -79,6 +89,29 @@ struct Read {
     }
   }
 
+  // The same for vector `v` of the whole panel at `from`. Where rows must be interleaved, kGroup
+  // neighbouring vectors share whole loads and shuffles, if they are read before any store.
+  static HWY_INLINE V InPanel(const std::byte* from, int64_t stride, int64_t word, int v,
+                              bool flip) {
+    const int64_t step = LanesOf(D()) * kLineBytes;
+    if constexpr (kGroup > kFromGroup && kLineBytes * kGroup == 4 && Math::kTileVectors == 4) {
+      const std::byte* first = from + word * kGroup * stride + v / kGroup * kGroup * step;
+      const V r0 = LoadAnywhere(D(), first);
+      const V r1 = LoadAnywhere(D(), first + stride);
+      if constexpr (kGroup == 2) {
+        return Zip<uint16_t>(v % 2 != 0, r0, r1);
+      } else {
+        const V r2 = LoadAnywhere(D(), first + 2 * stride);
+        const V r3 = LoadAnywhere(D(), first + 3 * stride);
+        return Flipped(
+            Zip<uint16_t>(v % 2 != 0, Zip<uint8_t>(v >= 2, r0, r1), Zip<uint8_t>(v >= 2, r2, r3)),
+            flip);
+      }
+    } else {
+      return Across<false>(from + v * step, stride, word, 0, 0, flip);
+    }
+  }
+
   // A vector of successive words of one contiguous line, of which `depth` elements exist.
   template <bool kEdge>
   static HWY_INLINE V Along(const std::byte* from, int64_t depth, bool flip) {
@@ -100,10 +133,13 @@ void ConvertAcross(const ConvertArgs& arguments) {
     std::byte* to = args.to + word * args.to_stride;
     int64_t line = 0;
     for (; line + panel_lines <= whole_lines; line += panel_lines, to += args.to_panel_stride) {
+      LANEWISE_VECTOR_ARRAY(typename R::V, words, Math::kTileVectors);
       LANEWISE_UNROLLED for (int v = 0; v < Math::kTileVectors; ++v) {
-        const std::byte* from = args.from + (line + v * lanes) * R::kLineBytes;
-        StoreWords(d, R::template Across<false>(from, args.from_stride, word, 0, 0, args.flip),
-                   to + v * vector_bytes);
+        words[v] = InRegister(
+            R::InPanel(args.from + line * R::kLineBytes, args.from_stride, word, v, args.flip));
+      }
+      LANEWISE_UNROLLED for (int v = 0; v < Math::kTileVectors; ++v) {
+        StoreWords(d, words[v], to + v * vector_bytes);
       }
     }
     for (int v = 0; line < args.lines; line += lanes, ++v) {

@@ -129,7 +129,7 @@ HWY_INLINE int64_t SweepOneRow(const StreamArgs& args) {
       }
       LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
         LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-          const V row = R::template Across<false>(b + v * step, args.b_stride, j, 0, 0, args.flip);
+          const V row = R::InPanel(b, args.b_stride, j, v, args.flip);
           sums[v] = Math::MulAdd(words[j], row, sums[v]);
         }
       }
@@ -183,8 +183,7 @@ void StreamAcross(const StreamArgs& arguments) {
       const std::byte* from = b + n * R::kLineBytes;
       LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
       LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
-        patch[i] = InRegister(R::template Across<false>(
-            from + i % kWidth * lanes * R::kLineBytes, args.b_stride, i / kWidth, 0, 0, args.flip));
+        patch[i] = InRegister(R::InPanel(from, args.b_stride, i / kWidth, i % kWidth, args.flip));
       }
       ApplyPatch<Math, kDepth, kWidth, false>(patch, a, args.a_stride, args.rows, partial, ahead);
     }
