@@ -19,9 +19,10 @@ constexpr int64_t kStreamWords = 4096;
 constexpr int64_t kStreamRows = 16;
 // Enough sums to hide the cost of calling the epilogue.
 constexpr int64_t kEpilogueSums = 4096;
-// Vector multiplications that repay waking one more thread.
-constexpr int64_t kWorkPerWorker = 8192;
-// And the most for which planning takes a noticeable part of the time.
+// Vector multiplications that repay one more thread: one that must be woken, and one that spins.
+constexpr double kWorkPerWorker = 16384;
+constexpr double kWorkPerAwakeWorker = 8192;
+// The most for which planning takes a noticeable part of the time.
 constexpr int64_t kMostTinyWork = 32768;
 // Bands of A are a multiple of this, which every tile's height divides.
 constexpr int64_t kBandRows = 24;
@@ -53,12 +54,15 @@ double Work(const Schedule& s) {
 }
 
 void ChooseWorkers(Schedule& s, Executor* executor) {
-  const double most = Work(s) / static_cast<double>(kWorkPerWorker);
+  const double work = Work(s);
   s.executor = nullptr;
   s.workers = 1;
-  if (most < 2) return;
+  if (work < 2 * kWorkPerAwakeWorker) return;
   s.executor = executor != nullptr ? executor : &DefaultExecutor();
-  s.workers = static_cast<int>(std::clamp<double>(s.executor->Concurrency(), 1, most));
+  const double most = s.executor->Concurrency();
+  if (most <= 1) return;
+  const double least = s.executor->IsAwake() ? kWorkPerAwakeWorker : kWorkPerWorker;
+  s.workers = static_cast<int>(std::clamp(work / least, 1.0, most));
 }
 
 // The way out for tiny problems, which the rest of the planning would dominate.
