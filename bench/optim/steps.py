@@ -14,6 +14,7 @@ from deepspeed.ops.adam import DeepSpeedCPUAdam
 from deepspeed.ops.lion import DeepSpeedCPULion
 from torch import Tensor
 
+import lanewise as lw
 import lanewise.deepspeed
 from bench.optim.timing import Work, medians, report, use_threads
 from lanewise import optim
@@ -133,12 +134,36 @@ class Separate:
         self.weight.copy_(self.master.detach())
 
 
+STREAMS = lw.compile("""
+@kernel(P=[f16, bf16])
+def read(g: P[...], total: Out[f32]):
+    total = sum(g, over=...)
+
+@kernel(P=[f16, bf16])
+def update(p: InOut[P[...]], g: P[...], m: InOut[f32[...]], v: InOut[f32[...]],
+           master: InOut[f32[...]], zero: float):
+    p += zero * g
+    m += zero
+    v += zero
+    master += zero
+""")
+
+
+def stream(optimizer: optim.AdamW, param: Tensor) -> None:
+    """Moves the bytes of the fused step's two passes, with next to no arithmetic."""
+    state = optimizer.state[param]
+    arrays = (state[name] for name in ("exp_avg", "exp_avg_sq", "master"))
+    STREAMS.read(param.grad)
+    STREAMS.update(param.detach(), param.grad, *arrays, 0.0)
+
+
 def mixed(args: argparse.Namespace) -> None:
     for name in args.types:
         param = make_parameter(1 << max(args.sizes), TYPES[name])
         fused = optim.AdamW([param], mixed_precision=True, max_grad_norm=MAX_NORM)
         peer = Separate(param)
         steps: dict[str, Work] = {"lanewise": partial(fused.step, loss_scale=LOSS_SCALE)}
+        steps["lanewise only streaming"] = partial(stream, fused, param)
         for recipe in (peer.usual, peer.tuned):
             steps[f"{recipe.__name__} pytorch"] = partial(recipe, peer.pytorch)
             steps[f"{recipe.__name__} deepspeed"] = partial(recipe, peer.deepspeed)
