@@ -75,7 +75,7 @@ struct RowAlong {
             sizeof...(Reducers) > 0 ? std::min(width, i + terms * kVectors * lanes) : width;
         const auto loop = [&](const auto& step) LANEWISE_INLINE {
           LANEWISE_AS_WRITTEN
-          for (; i + kVectors * lanes <= end; i += kVectors * lanes) step(i);
+          for (; i <= end - kVectors * lanes; i += kVectors * lanes) step(i);
         };
         Fork<kVectors, Reducers...>(loop, body, totals...);
       }
