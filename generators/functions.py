@@ -45,14 +45,17 @@ class StepPrinter:
         # All loads come before any store, since an output may alias an input.
         for_row: list[str] = []
         body: list[str] = []
+        widened = tuning.loaded_as_f64(step)
         for node, slot in step.reads.items():
             once = step.is_pass and slot.extent is Extent.ROWS
-            load = f"{'row' if once else 'at'}.Load({self._handle(slot)})"
-            (for_row if once else body).append(printer.declare(node, load, _name(printer, slot)))
+            method = "LoadAsF64" if node in widened else "Load"
+            load = f"{'row' if once else 'at'}.{method}({self._handle(slot)})"
+            declaration = printer.declare(widened.get(node, node), load, _name(printer, slot))
+            (for_row if once else body).append(declaration)
         if step.is_pass:
             ahead = tuning.prefetched(self._stage, step)
             body += [f"at.Prefetch({self._handle(slot)});" for slot in ahead]
-        body += printer.statements(step.body, roots)
+        body += printer.statements([n for n in step.body if n not in widened.values()], roots)
         accumulators = tuple(self._accumulate(fold, body) for fold in folds)
         streamed = tuning.streamed(self._stage, step)
         for slot, node in step.writes.items():

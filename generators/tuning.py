@@ -1,15 +1,16 @@
 """Choices about a step's loop that change its speed. All follow from the step's own operations."""
 
+from collections import Counter
+
 from dsl.dtypes import DType
 from dsl.ir import Node
 from dsl.ops import Op
 from dsl.plan import StagePlan
 from dsl.steps import Extent, Home, Slot, Step, is_exact
+from generators import pressure
 
 _MOST_LIFTED = 3  # Each lifted condition doubles the code.
 _MOST_STREAMED_COST = 18
-_MATH_COST = 10  # An operation this costly has about a constant for each instruction.
-_CONVERSION_REGISTERS = 6
 
 
 def accumulators(step: Step) -> int:
@@ -34,16 +35,22 @@ def unroll(step: Step) -> int:
 
 
 def live_vectors(step: Step) -> int:
-    """Estimates the most vectors that the loop needs in registers at once."""
-    invariant = {*step.uniforms, *(n for n, s in step.reads.items() if s.extent is Extent.ROWS)}
-    last_use = {arg: number for number, node in enumerate(step.body) for arg in node.args}
-    last_use.update(dict.fromkeys(step.writes.values(), len(step.body)))
-    live = most = len(step.reads.keys() - invariant)
-    for number, node in enumerate(step.body):
-        live += 1 - sum(last_use[arg] == number for arg in set(node.args) - invariant)
-        most = max(most, live + (node.op.cost if node.op.cost >= _MATH_COST else 0))
-    converts = any(slot.dtype in (DType.F16, DType.BF16) for slot in step.slots)
-    return most + len(invariant) + accumulators(step) + (_CONVERSION_REGISTERS if converts else 0)
+    """Estimates the most vectors that the loop needs in RVV's registers at once."""
+    # Each accumulator has a subtotal, which is live too.
+    return pressure.peak(step, lifted_conditions(step)) + 2 * accumulators(step)
+
+
+def loaded_as_f64(step: Step) -> dict[Node, Node]:
+    """The floats that a pass loads only to widen them to f64, and their casts."""
+    users = [*step.body, *(fold.node for fold in step.folds)]
+    uses = Counter([*(arg for node in users for arg in node.args), *step.writes.values()])
+    casts = {node.args[0]: node for node in step.body if node.attr is DType.F64}
+    return {
+        node: casts[node]
+        for node, slot in step.reads.items()
+        if node in casts and node.type is DType.F32 and uses[node] == 1
+        if slot.extent is Extent.ELEMENTS
+    }
 
 
 def lifted_conditions(step: Step) -> list[Node]:

@@ -30,7 +30,7 @@ namespace scale_add_kernel {
 
 template <class Walk>
 void Pass1(const Tile& tile) {
-  using Op = Lanes<float, /*kLive=*/9>;
+  using Op = Lanes<float, /*kLive=*/4>;
   const Op op;
   const auto alpha = op.Set(tile.uniforms[0].as<float>());
   const Elements<BF16> x_at(tile, 0);
@@ -59,7 +59,7 @@ namespace squares_kernel {
 
 template <class Walk>
 void Pass1(const Tile& tile) {
-  using Op = Lanes<double, /*kLive=*/2>;
+  using Op = Lanes<double, /*kLive=*/4>;
   const Op op;
   const Elements<float> x_at(tile, 0);
   const Sum<Op, double> total_at(tile, 2);
@@ -98,7 +98,7 @@ namespace softmax_kernel {
 
 template <class Walk>
 void Pass1(const Tile& tile) {
-  using Op = Lanes<float, /*kLive=*/2>;
+  using Op = Lanes<float, /*kLive=*/3>;
   const Op op;
   const Elements<float> x_at(tile, 0);
   const Max<Op, float> max_at(tile, 2);
@@ -113,7 +113,7 @@ void Pass1(const Tile& tile) {
 
 template <class Walk>
 void Pass2(const Tile& tile) {
-  using Op = Lanes<float, /*kLive=*/15>;
+  using Op = Lanes<float, /*kLive=*/13>;
   const Op op;
   const Elements<float> x_at(tile, 0);
   const Rows<float> max_at(tile, 2);
@@ -133,7 +133,7 @@ void Pass2(const Tile& tile) {
 }
 
 void RowStep2(const Tile& tile) {
-  using Op = Lanes<float, /*kLive=*/3>;
+  using Op = Lanes<float, /*kLive=*/1>;
   const Op op;
   const Rows<float> sum_at(tile, 4);
   const Rows<float> div_at(tile, 5);
@@ -178,7 +178,7 @@ namespace linear_relu_kernel {
 
 template <class Walk>
 void Pass1(const Tile& tile) {
-  using Op = Lanes<float, /*kLive=*/3>;
+  using Op = Lanes<float, /*kLive=*/2>;
   const Op op;
   const Elements<float> product_at(tile, 0);
   const Columns<float> bias_at(tile, 1);

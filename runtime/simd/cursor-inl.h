@@ -87,6 +87,8 @@ struct Cursor {
     const typename Op::D d;
     if constexpr (kAcross && kExtent == Extent::kColumns) {
       return Broadcast<Op, T>(slot.At(line, 0));
+    } else if constexpr (kUnpacked<T>) {
+      return LoadUnpacked<T>(d, slot.At(line, index), kPartial ? count : Op::count());
     } else if constexpr (!kPartial) {
       return Widen<T>(d, hn::LoadU(Tag(), slot.At(line, index)));
     } else if constexpr (kCheapMasks) {
@@ -96,11 +98,23 @@ struct Cursor {
     }
   }
 
+  template <class T>
+  HWY_INLINE auto LoadAsF64(const Elements<T>& slot) const {
+#if HWY_TARGET_IS_SVE
+    return LoadUnpackedAsF64<T>(slot.At(line, index), kPartial ? count : Op::count());
+#else
+    return Op::template Cast<double>(Load(slot));
+#endif
+  }
+
   template <class T, Extent kExtent, class V>
   HWY_INLINE void Store(const Handle<T, kExtent>& slot, V value) const {
     using Tag = hn::Rebind<Stored<T>, typename Op::D>;
-    const auto elements = Op::template Elements<T>(value);
-    if constexpr (!kPartial) {
+    [[maybe_unused]] const auto elements = Op::template Elements<T>(value);
+    if constexpr (kUnpacked<T>) {
+      const int64_t lanes = kPartial ? count : Op::count();
+      StoreUnpacked<T>(typename Op::D(), Op::Number(value), slot.At(line, index), lanes);
+    } else if constexpr (!kPartial) {
       hn::StoreU(elements, Tag(), slot.At(line, index));
     } else if constexpr (kCheapMasks) {
       hn::StoreN(elements, Tag(), slot.At(line, index), count);
@@ -128,7 +142,7 @@ struct Cursor {
   // Starts fetching what comes later, so that memory works while this pass computes.
   template <class T>
   HWY_INLINE void Prefetch(const Elements<T>& slot) const {
-    if constexpr (!kAcross && !kPartial) {
+    if constexpr (!HWY_HAVE_SCALABLE && !kAcross && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
       // Once for each cache line is enough.
       if (unrolled * kBytes % 64 != 0 || slot.ahead() == 0) return;
@@ -137,10 +151,10 @@ struct Cursor {
   }
 
   // clang-format off
-  template <class V> HWY_INLINE void Sum(V& total, V a) const { Update(total, Op::Add(a, total)); }
-  template <class V> HWY_INLINE void Sum(V& total, V a, V b) const { Update(total, Op::MulAdd(a, b, total)); }
-  template <class V> HWY_INLINE void Max(V& peak, V a) const { Update(peak, Op::Maximum(a, peak)); }
-  template <class V> HWY_INLINE void Min(V& least, V a) const { Update(least, Op::Minimum(a, least)); }
+  template <class V, class A> HWY_INLINE void Sum(V& total, A a) const { Update(total, Op::Add(a, total)); }
+  template <class V, class A, class B> HWY_INLINE void Sum(V& total, A a, B b) const { Update(total, Op::MulAdd(a, b, total)); }
+  template <class V, class A> HWY_INLINE void Max(V& peak, A a) const { Update(peak, Op::Maximum(a, peak)); }
+  template <class V, class A> HWY_INLINE void Min(V& least, A a) const { Update(least, Op::Minimum(a, least)); }
   // clang-format on
 
  private:

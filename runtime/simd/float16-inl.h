@@ -24,7 +24,7 @@ inline constexpr bool kHardwareF16 =
 template <class V>
 HWY_INLINE V Magnitude(V a) {
   if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
-    return hn::AndNot(hn::SignBit(hn::DFromV<V>()), a);
+    return HWY_TARGET == HWY_RVV ? hn::Abs(a) : hn::AndNot(hn::SignBit(hn::DFromV<V>()), a);
   } else {
     return HWY_TARGET_IS_SVE ? hn::Max(a, hn::Neg(a)) : hn::Abs(a);
   }
@@ -32,6 +32,52 @@ HWY_INLINE V Magnitude(V a) {
 
 template <class D>
 using Halves = hn::Vec<hn::Rebind<uint16_t, D>>;
+
+template <class D>
+HWY_INLINE hn::Vec<D> FromBF16(D d, Halves<D> half) {
+  return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), half)));
+}
+
+#if HWY_TARGET == HWY_RVV
+
+// RVV widens and narrows in passing, rounds to nearest even as it narrows, and needs no vector
+// registers for the constants here.
+template <class D>
+HWY_INLINE hn::Vec<D> FromF16(D d, Halves<D> half) {
+  const hn::Rebind<int16_t, D> dh;
+  const size_t n = hn::Lanes(d);
+  const auto spread = __riscv_vwmul(hn::BitCast(dh, half), int16_t{1 << 13}, n);
+  const auto tiny = hn::BitCast(d, __riscv_vand(spread, ~0x70000000, n));
+  const auto value = hn::BitCast(hn::RebindToSigned<D>(), __riscv_vfmul(tiny, 0x1p112F, n));
+  const auto exponent = __riscv_vand(half, uint16_t{0x7C00}, n);
+  const auto is_special = __riscv_vmseq(exponent, uint16_t{0x7C00}, n);
+  return hn::BitCast(d, __riscv_vor_mu(is_special, value, value, 0x7F800000, n));
+}
+
+template <class D>
+HWY_INLINE Halves<D> ToF16(D d, hn::Vec<D> value) {
+  const hn::RebindToUnsigned<D> du;
+  const size_t n = hn::Lanes(d);
+  const auto magnitude = hn::Abs(value);
+  const auto is_subnormal = __riscv_vmflt(magnitude, 0x1p-14F, n);
+  // Beside one half, an f32's last bit is worth as much as a subnormal f16's.
+  auto bits = hn::BitCast(du, __riscv_vfadd_mu(is_subnormal, magnitude, magnitude, 0.5F, n));
+  bits = __riscv_vsll_mu(is_subnormal, __riscv_vsub(bits, 112U << 23, n), bits, 13, n);
+  auto half = __riscv_vminu(__riscv_vnclipu(bits, 13, __RISCV_VXRM_RNE, n), uint16_t{0x7C00}, n);
+  half = __riscv_vmerge(half, uint16_t{0x7E00}, hn::IsNaN(value), n);
+  const auto sign = __riscv_vand(__riscv_vnsrl(hn::BitCast(du, value), 16, n), uint16_t{0x8000}, n);
+  return hn::Or(half, sign);
+}
+
+template <class D>
+HWY_INLINE Halves<D> ToBF16(D d, hn::Vec<D> value) {
+  const size_t n = hn::Lanes(d);
+  // The maximum of two NaNs has a payload that rounding leaves alone.
+  const auto safe = hn::CopySign(__riscv_vfmax(value, value, n), value);
+  return __riscv_vnclipu(hn::BitCast(hn::RebindToUnsigned<D>(), safe), 16, __RISCV_VXRM_RNE, n);
+}
+
+#else
 
 template <class D>
 HWY_INLINE hn::Vec<D> FromF16(D d, Halves<D> half) {
@@ -75,11 +121,6 @@ HWY_INLINE Halves<D> ToF16(D d, hn::Vec<D> value) {
 }
 
 template <class D>
-HWY_INLINE hn::Vec<D> FromBF16(D d, Halves<D> half) {
-  return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), half)));
-}
-
-template <class D>
 HWY_INLINE Halves<D> ToBF16([[maybe_unused]] D d, hn::Vec<D> value) {
   const hn::Rebind<uint16_t, D> dh;
 #if HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C
@@ -98,6 +139,8 @@ HWY_INLINE Halves<D> ToBF16([[maybe_unused]] D d, hn::Vec<D> value) {
   const auto is_nan = hn::RebindMask(du, hn::IsNaN(value));
   return hn::TruncateTo(dh, hn::ShiftRight<16>(hn::IfThenElse(is_nan, quiet, rounded)));
 }
+
+#endif
 
 }  // namespace lanewise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

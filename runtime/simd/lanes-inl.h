@@ -9,24 +9,31 @@
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "hwy/highway.h"
 #include "runtime/simd/convert-inl.h"
 #include "runtime/simd/math/math-inl.h"
+#include "runtime/simd/math/mixed-inl.h"
+#include "runtime/simd/unpacked-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
 // `Widest` is double if any value has 64 bits, else float. `kLive` estimates how many vectors are
 // in registers at once, which on RVV decides how many registers each may span.
+//
+// Where an operation has several operands, all but one may be what `Set` returns.
 template <class Widest, int kLive>
 class Lanes {
  public:
   static constexpr int kGroupLog2 = HWY_TARGET != HWY_RVV ? 0 : (kLive <= 7 ? 2 : kLive <= 15);
   using D = hn::ScalableTag<Widest, kGroupLog2>;
   using Mask = hn::Mask<D>;
-  template <class V>
-  using TagOf = hn::Rebind<hn::TFromV<V>, D>;
+  template <class A>
+  using VectorFor = decltype(mixed::Vector(std::declval<A>()));
+  template <class A>
+  using TagOf = hn::Rebind<hn::TFromV<VectorFor<A>>, D>;
 
   static HWY_INLINE int64_t count() { return static_cast<int64_t>(hn::Lanes(D())); }
 
@@ -35,59 +42,69 @@ class Lanes {
     if constexpr (std::is_same_v<T, bool>) {
       return hn::SetMask(D(), value);
     } else {
-      return hn::Set(hn::Rebind<T, D>(), value);
+      return mixed::Scalar<hn::Rebind<T, D>>{value};
+    }
+  }
+
+  // Any operand as a vector. A mask gives 0 and 1.
+  template <class A>
+  static HWY_INLINE auto Number(A a) {
+    if constexpr (kIsMask<A>) {
+      return Where(a, Set(1), Set(0));
+    } else {
+      return mixed::Vector(a);
     }
   }
 
   // Elements of type T, as in memory, from a vector or a mask.
   template <class T, class V>
   static HWY_INLINE auto Elements(V a) {
-    if constexpr (kIsMask<V>) {
-      return Narrow<T>(D(), Where(a, Set(1), Set(0)));
-    } else if constexpr (std::is_same_v<T, bool>) {
-      return Elements<bool>(Cast<bool>(a));
+    if constexpr (std::is_same_v<T, bool>) {
+      return Narrow<T>(D(), Number(Cast<bool>(a)));
     } else {
-      return Narrow<T>(D(), a);
+      return Narrow<T>(D(), Number(a));
     }
   }
 
   template <class T, class V>
   static HWY_INLINE auto Cast(V a) {
-    if constexpr (!std::is_same_v<T, bool>) {
+    if constexpr (kUnpacked<T>) {
+      return RoundUnpacked<T>(D(), Number(a));
+    } else if constexpr (!std::is_same_v<T, bool>) {
       return Widen<T>(D(), Elements<T>(a));
     } else if constexpr (kIsMask<V>) {
       return a;
     } else {
-      return Ne(a, hn::Zero(TagOf<V>()));
+      return Ne(a, Constant<V>(0));
     }
   }
 
-  template <class V>
-  static HWY_INLINE V Where(Mask mask, V a, V b) {
-    if constexpr (kIsMask<V>) {
+  template <class A, class B>
+  static HWY_INLINE auto Where(Mask mask, A a, B b) {
+    if constexpr (kIsMask<A>) {
       return hn::Or(hn::And(mask, a), hn::AndNot(mask, b));
     } else {
-      return hn::IfThenElse(MaskFor(TagOf<V>(), D(), mask), a, b);
+      return mixed::IfThenElse(MaskFor(TagOf<A>(), D(), mask), a, b);
     }
   }
 
   // A condition that Lift has taken out of the loop.
-  template <bool kCondition, class V>
-  static HWY_INLINE V Where(std::bool_constant<kCondition> /*lifted*/, V a, V b) {
-    return kCondition ? a : b;
+  template <bool kCondition, class A, class B>
+  static HWY_INLINE auto Where(std::bool_constant<kCondition> /*lifted*/, A a, B b) {
+    return kCondition ? mixed::Vector(a) : mixed::Vector(b);
   }
 
   // clang-format off
-  template <class V> static HWY_INLINE V Add(V a, V b) { return hn::Add(a, b); }
-  template <class V> static HWY_INLINE V Sub(V a, V b) { return hn::Sub(a, b); }
-  template <class V> static HWY_INLINE V Mul(V a, V b) { return hn::Mul(a, b); }
+  template <class A, class B> static HWY_INLINE auto Add(A a, B b) { return mixed::Add(a, b); }
+  template <class A, class B> static HWY_INLINE auto Sub(A a, B b) { return mixed::Sub(a, b); }
+  template <class A, class B> static HWY_INLINE auto Mul(A a, B b) { return mixed::Mul(a, b); }
   template <class V> static HWY_INLINE V Neg(V a) { return hn::Neg(a); }
   template <class V> static HWY_INLINE V Abs(V a) { return Magnitude(a); }
   template <class V> static HWY_INLINE V Sqrt(V a) { return hn::Sqrt(a); }
-  template <class V> static HWY_INLINE V MulAdd(V a, V b, V c) { return hn::MulAdd(a, b, c); }
-  template <class V> static HWY_INLINE V MulSub(V a, V b, V c) { return hn::MulSub(a, b, c); }
-  template <class V> static HWY_INLINE V NegMulAdd(V a, V b, V c) { return hn::NegMulAdd(a, b, c); }
-  template <class V> static HWY_INLINE V CopySign(V a, V b) { return hn::CopySign(a, b); }
+  template <class A, class B, class C> static HWY_INLINE auto MulAdd(A a, B b, C c) { return mixed::MulAdd(a, b, c); }
+  template <class A, class B, class C> static HWY_INLINE auto MulSub(A a, B b, C c) { return mixed::MulSub(a, b, c); }
+  template <class A, class B, class C> static HWY_INLINE auto NegMulAdd(A a, B b, C c) { return mixed::NegMulAdd(a, b, c); }
+  template <class A, class B> static HWY_INLINE auto CopySign(A a, B b) { return hn::CopySign(Number(a), Number(b)); }
   template <class V> static HWY_INLINE V Floor(V a) { return KeepSign(hn::Floor(a), a); }
   template <class V> static HWY_INLINE V Ceil(V a) { return KeepSign(hn::Ceil(a), a); }
   template <class V> static HWY_INLINE V Round(V a) { return KeepSign(hn::Round(a), a); }
@@ -104,62 +121,69 @@ class Lanes {
   template <class V> static HWY_INLINE V Sin(V a) { return math::Sin(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Cos(V a) { return math::Cos(TagOf<V>(), a); }
 
-  template <class V> static HWY_INLINE V And(V a, V b) { return hn::And(a, b); }
-  template <class V> static HWY_INLINE V Or(V a, V b) { return hn::Or(a, b); }
-  template <class V> static HWY_INLINE V Xor(V a, V b) { return hn::Xor(a, b); }
+  template <class A, class B> static HWY_INLINE auto And(A a, B b) { return mixed::And(a, b); }
+  template <class A, class B> static HWY_INLINE auto Or(A a, B b) { return mixed::Or(a, b); }
+  template <class A, class B> static HWY_INLINE auto Xor(A a, B b) { return mixed::Xor(a, b); }
   template <class V> static HWY_INLINE V Not(V a) { return hn::Not(a); }
 
-  template <class V> static HWY_INLINE Mask Eq(V a, V b) { return Shared<V>(hn::Eq(a, b)); }
+  template <class A, class B> static HWY_INLINE Mask Eq(A a, B b) { return Shared<A>(mixed::Eq(a, b)); }
   // Highway's Ne is false for NaN on some targets.
-  template <class V> static HWY_INLINE Mask Ne(V a, V b) { return hn::Not(Eq(a, b)); }
-  template <class V> static HWY_INLINE Mask Lt(V a, V b) { return Shared<V>(hn::Lt(a, b)); }
-  template <class V> static HWY_INLINE Mask Le(V a, V b) { return Shared<V>(hn::Le(a, b)); }
+  template <class A, class B> static HWY_INLINE Mask Ne(A a, B b) { return hn::Not(Eq(a, b)); }
+  template <class A, class B> static HWY_INLINE Mask Lt(A a, B b) { return Shared<A>(mixed::Lt(a, b)); }
+  template <class A, class B> static HWY_INLINE Mask Le(A a, B b) { return Shared<A>(mixed::Le(a, b)); }
   template <class V> static HWY_INLINE Mask IsNan(V a) { return Shared<V>(hn::IsNaN(a)); }
   template <class V> static HWY_INLINE Mask IsFinite(V a) { return Shared<V>(hn::IsFinite(a)); }
   // clang-format on
 
   // EMU128's Div gives 0 for a zero divisor.
-  template <class V>
-  static HWY_INLINE V Div(V a, V b) {
+  template <class A, class B>
+  static HWY_INLINE auto Div(A a, B b) {
     if constexpr (HWY_TARGET == HWY_EMU128) {
-      return LaneByLane(TagOf<V>(), [](auto x, auto y) { return x / y; }, a, b);
+      return LaneByLane(TagOf<A>(), [](auto x, auto y) { return x / y; }, Number(a), Number(b));
     } else {
-      return hn::Div(a, b);
+      return mixed::Div(a, b);
     }
   }
 
   template <class V>
   static HWY_INLINE V Sign(V a) {
-    const TagOf<V> d;
-    return hn::IfThenElse(hn::Gt(a, hn::Zero(d)), hn::Set(d, 1),
-                          hn::IfThenElse(hn::Lt(a, hn::Zero(d)), hn::Set(d, -1), a));
+#if HWY_TARGET_IS_SVE  // Only one pipe compares.
+    if constexpr (kIsFloat<V>) {
+      const V one = hn::Set(TagOf<V>(), 1);
+      return hn::IfThenElse(svacgt(svptrue_b8(), a, hn::Zero(TagOf<V>())),
+                            hn::CopySignToAbs(one, a), a);
+    }
+#endif
+    const auto zero = Constant<V>(0);
+    return mixed::IfThenElse(mixed::Gt(a, zero), Constant<V>(1),
+                             mixed::IfThenElse(mixed::Lt(a, zero), Constant<V>(-1), a));
   }
 
-  // On x86, Min and Max give `b` for ties and NaNs; elsewhere only a comparison is sure to.
-  template <class V>
-  static HWY_INLINE V Minimum(V a, V b) {
-    if constexpr (!kIsFloat<V>) return hn::Min(a, b);
-    return KeepNan(a, HWY_ARCH_X86 ? hn::Min(a, b) : hn::IfThenElse(hn::Lt(a, b), a, b));
+  template <class A, class B>
+  static HWY_INLINE auto Minimum(A a, B b) {
+    return Extreme</*kGreatest=*/false>(Number(a), b);
   }
 
-  template <class V>
-  static HWY_INLINE V Maximum(V a, V b) {
-    if constexpr (!kIsFloat<V>) return hn::Max(a, b);
-    return KeepNan(a, HWY_ARCH_X86 ? hn::Max(a, b) : hn::IfThenElse(hn::Gt(a, b), a, b));
+  template <class A, class B>
+  static HWY_INLINE auto Maximum(A a, B b) {
+    return Extreme</*kGreatest=*/true>(Number(a), b);
   }
 
-  template <class V>
-  static HWY_INLINE V Fma(V a, V b, V c) {
+  template <class A, class B, class C>
+  static HWY_INLINE auto Fma(A a, B b, C c) {
     if constexpr (HWY_NATIVE_FMA) {
-      return hn::MulAdd(a, b, c);
+      return mixed::MulAdd(a, b, c);
     } else {
-      return LaneByLane(TagOf<V>(), [](auto... lanes) { return std::fma(lanes...); }, a, b, c);
+      const auto fma = [](auto... lanes) { return std::fma(lanes...); };
+      return LaneByLane(TagOf<A>(), fma, Number(a), Number(b), Number(c));
     }
   }
 
-  template <class V>
-  static HWY_INLINE V Pow(V base, V exponent) {
+  template <class A, class B, class V = VectorFor<A>>
+  static HWY_INLINE V Pow(A a, B b) {
     const TagOf<V> d;
+    V base = Number(a);
+    V exponent = Number(b);
     if constexpr (kIsFloat<V>) {
       return math::Pow(d, base, exponent);
     } else {
@@ -176,9 +200,11 @@ class Lanes {
     }
   }
 
-  template <class V>
-  static HWY_INLINE V FloorDiv(V a, V b) {
+  template <class A, class B, class V = VectorFor<A>>
+  static HWY_INLINE V FloorDiv(A dividend, B divisor) {
     const TagOf<V> d;
+    const V a = Number(dividend);
+    const V b = Number(divisor);
     const V zero = hn::Zero(d);
     const V one = hn::Set(d, 1);
     // Dividing by 0 or -1 could trap, and in both cases the answer is the product.
@@ -189,21 +215,20 @@ class Lanes {
                           hn::Sub(truncated, hn::IfThenElseZero(rounded_up, one)));
   }
 
-  template <class V>
-  static HWY_INLINE V Mod(V a, V b) {
-    return hn::IfThenZeroElse(hn::Eq(b, hn::Zero(TagOf<V>())),
-                              hn::Sub(a, hn::Mul(FloorDiv(a, b), b)));
+  template <class A, class B>
+  static HWY_INLINE auto Mod(A a, B b) {
+    return hn::IfThenZeroElse(mixed::Eq(Number(b), Constant<B>(0)), Sub(a, Mul(FloorDiv(a, b), b)));
   }
 
-  template <class V>
-  static HWY_INLINE V ShiftLeft(V a, V count) {
-    const V limited = LimitShift(count);
-    return hn::IfThenElseZero(hn::Eq(limited, count), hn::Shl(a, limited));
+  template <class A, class B>
+  static HWY_INLINE auto ShiftLeft(A a, B count) {
+    const auto limited = LimitShift(Number(count));
+    return hn::IfThenElseZero(mixed::Eq(limited, count), hn::Shl(Number(a), limited));
   }
 
-  template <class V>
-  static HWY_INLINE V ShiftRight(V a, V count) {
-    return hn::Shr(a, LimitShift(count));
+  template <class A, class B>
+  static HWY_INLINE auto ShiftRight(A a, B count) {
+    return hn::Shr(Number(a), LimitShift(Number(count)));
   }
 
  private:
@@ -217,10 +242,36 @@ class Lanes {
     return MaskFor(D(), TagOf<V>(), mask);
   }
 
-  template <class V>
-  static HWY_INLINE V KeepNan(V a, V otherwise) {
-    if constexpr (kIsFloat<V>) return hn::IfThenElse(hn::Eq(a, a), otherwise, a);
-    return otherwise;
+  template <class A>
+  static HWY_INLINE mixed::Scalar<TagOf<A>> Constant(int value) {
+    return {static_cast<hn::TFromD<TagOf<A>>>(value)};
+  }
+
+  // `a` if it is beyond `b` or NaN, else `b`.
+  template <bool kGreatest, class V, class B>
+  static HWY_INLINE V Extreme(V a, B b) {
+    if constexpr (!kIsFloat<V>) {
+      return kGreatest ? hn::Max(a, Number(b)) : hn::Min(a, Number(b));
+    } else {
+      if constexpr (mixed::kIsScalar<B>) {
+        if (__builtin_constant_p(b.value) && b.value == b.value) {
+          // Only a tie of zeros shows which operand was taken.
+          if (b.value == 0) {
+            return mixed::IfThenElse(kGreatest ? mixed::Le(a, b) : mixed::Le(b, a), b, a);
+          }
+          return kGreatest ? math::detail::AtLeast(TagOf<V>(), a, b.value)
+                           : math::detail::AtMost(TagOf<V>(), a, b.value);
+        }
+      }
+      // On x86, Min and Max give `b` for ties and NaNs; elsewhere only a comparison is sure to.
+      if constexpr (HWY_ARCH_X86) {
+        const V extreme = kGreatest ? hn::Max(a, Number(b)) : hn::Min(a, Number(b));
+        return hn::IfThenElse(hn::Eq(a, a), extreme, a);
+      } else {
+        const auto is_beyond = kGreatest ? mixed::Gt(a, b) : mixed::Lt(a, b);
+        return mixed::IfThenElse(hn::Or(is_beyond, hn::IsNaN(a)), a, b);
+      }
+    }
   }
 
   // Where Highway emulates rounding, a zero result can lose its sign.

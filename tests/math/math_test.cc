@@ -151,7 +151,7 @@ constexpr uint32_t kChecksums[kFunctions.size()][2] = {
     {0xbf66fecc, 0xd4a2941a},  // Tanh
     {0x41095508, 0x61281b62},  // Erf
     {0xebf2479d, 0xf1a53620},  // Erfc
-    {0x506913a2, 0x3a553ebf},  // NormalCdf
+    {0x506913a2, 0xe36257c2},  // NormalCdf
     {0xbf9d7f85, 0x41ac9ae9},  // Sin
     {0xf7c1602a, 0xa5f6edab},  // Cos
     {0xdecfc7aa, 0x115e0daa},  // Pow

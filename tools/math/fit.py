@@ -266,6 +266,21 @@ def print_normal_cdf() -> None:
     print_array("kCdfDenominator", denominator, F32)
 
 
+def print_double_normal_cdf() -> None:
+    """The same for f64, where a factor of the result converges faster than a part of its log."""
+
+    def sample(a: Decimal) -> Sample:
+        value = erfc(a / Decimal(2).sqrt()) * (a * a / 2).exp()
+        return a, value, 1 / value / (Decimal("0.1") + a * a)
+
+    samples = [sample(root * root) for root in chebyshev_grid(0, 6.22)]
+    numerator, denominator = rational(samples, 9, 9)
+    print_fit(Fit("kExp2", "2^f = 1 + f P(f)", exp2_sample, -0.5, 0.5, 11), F64)
+    print("  // erfc(a / sqrt 2) = exp(-a^2 / 2) P(a) / Denominator(a)")
+    print_array("kCdf", [c / denominator[0] for c in numerator], F64)
+    print_array("kCdfDenominator", [c / denominator[0] for c in denominator], F64)
+
+
 def print_fit(fit: Fit, form: Format) -> None:
     coefficients, error = minimax(fit, form)
     print(f"  // {fit.formula}; error {error:.1e}")
@@ -292,6 +307,8 @@ def main() -> None:
             print_fit(fit, form)
         if form is F32:
             print_normal_cdf()
+        else:
+            print_double_normal_cdf()
         print("};")
     with localcontext(prec=420):
         bits = int(2 / PI * 2 ** (64 * 19))

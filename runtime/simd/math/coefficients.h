@@ -114,6 +114,20 @@ struct Coefficients<double> {
       0x1.7e7122c27f8b9p-6, -0x1.a391248ec2ce4p-6, -0x1.1109a39b766b3p-9, 0x1.4958ac59a6518p-6,
       -0x1.641a4ecd45859p-7, -0x1.cf2d4d4ca376p-8, 0x1.5ae3d8a731803p-7, -0x1.80b4769dc5ee3p-10,
       -0x1.f25818190eaacp-9, 0x1.d5e86e9039ebbp-10};
+  // 2^f = 1 + f P(f); error 4.5e-18
+  static constexpr double kExp2[] = {
+      0x1.62e42fefa39efp-1, 0x1.ebfbdff82c5a3p-3, 0x1.c6b08d704a139p-5, 0x1.3b2ab6fba0381p-7,
+      0x1.5d87fe789aa36p-10, 0x1.4309130e783ap-13, 0x1.ffcbfc7e321bdp-17, 0x1.62bfc86520c8cp-20,
+      0x1.b524eae76f44ep-24, 0x1.e61a2a2c6bd2ap-28, 0x1.e9cdef7e0cf6dp-32};
+  // erfc(a / sqrt 2) = exp(-a^2 / 2) P(a) / Denominator(a)
+  static constexpr double kCdf[] = {
+      0x1p+0, 0x1.62a505fda26e1p+0, 0x1.e6a356ef3023cp-1, 0x1.a33b494569071p-2,
+      0x1.ea31256cada3cp-4, 0x1.8c846bf1d7043p-6, 0x1.b1a0701bd0d26p-9, 0x1.269df5ca2d7a3p-12,
+      0x1.814c9057428a1p-17};
+  static constexpr double kCdfDenominator[] = {
+      0x1p+0, 0x1.177397ce2210ep+1, 0x1.18a12befdf648p+1, 0x1.554334c323b5ap+0,
+      0x1.15e26c1d1570fp-1, 0x1.3b9d6b8925222p-3, 0x1.f6baf0b171da9p-6, 0x1.10adabf6f70d4p-8,
+      0x1.713f68bb37e61p-12, 0x1.e2e699904a629p-17};
 };
 
 // The bits of 2 / pi, after one word of zeros for those before the binary point.

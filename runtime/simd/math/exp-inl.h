@@ -58,10 +58,10 @@ HWY_INLINE hn::Vec<D> ScaleUnless(D, hn::Mask<D> vanishes, hn::Vec<D> p, hn::Vec
 template <class D>
 HWY_INLINE hn::Vec<D> ScaleDown(D d, hn::Vec<D> p, hn::Vec<D> k, hn::Mask<D> vanishes) {
   if constexpr (kHasScaleInstruction) {
-    const auto n = hn::Sub(k, hn::Set(d, kScaleDownRounder<D>));
+    const auto n = mixed::Sub(k, Constant(d, kScaleDownRounder<D>));
     return ScaleUnless(d, vanishes, p, n);
   } else {
-    return hn::Mul(p, PowerOfTwo(d, k));
+    return mixed::Mul(p, PowerOfTwo(d, k));
   }
 }
 
@@ -75,27 +75,28 @@ HWY_INLINE hn::Vec<D> ClampExpArgument(D d, hn::Vec<D> x) {
 template <class D>
 HWY_INLINE hn::Vec<D> Scale(D d, hn::Vec<D> p, hn::Vec<D> k, hn::Vec<D> x) {
   if constexpr (kHasScaleInstruction) {
-    const auto n = hn::Sub(k, hn::Set(d, kScaleRounder<D>));
-    return ScaleUnless(d, hn::Lt(x, hn::Set(d, kExpZero<D>)), p, n);
+    const auto n = mixed::Sub(k, Constant(d, kScaleRounder<D>));
+    return ScaleUnless(d, mixed::Lt(x, Constant(d, kExpZero<D>)), p, n);
   } else {
     const hn::RebindToUnsigned<D> du;
     const auto first =
-        hn::IfNegativeThenElse(x, hn::Set(d, 1 / kTwoToHeadroom<D>), hn::Set(d, kTwoToHeadroom<D>));
+        IfNegative(d, x, Constant(d, 1 / kTwoToHeadroom<D>), Constant(d, kTwoToHeadroom<D>));
     const auto rest = hn::Sub(hn::BitCast(du, PowerOfTwo(d, k)), hn::BitCast(du, first));
-    return hn::Mul(hn::Mul(p, first), hn::BitCast(d, rest));
+    return mixed::Mul(mixed::Mul(p, first), hn::BitCast(d, rest));
   }
 }
 
 // x - n ln 2
 template <class D>
 HWY_INLINE hn::Vec<D> ReduceByLn2(D d, hn::Vec<D> x, hn::Vec<D> n) {
-  return hn::NegMulAdd(n, hn::Set(d, kLn2Lo<D>), hn::NegMulAdd(n, hn::Set(d, kLn2Hi<D>), x));
+  return mixed::NegMulAdd(n, Constant(d, kLn2Lo<D>),
+                          mixed::NegMulAdd(n, Constant(d, kLn2Hi<D>), x));
 }
 
 // exp(r) - 1 for |r| <= 0.4, with little more error than its last rounding.
 template <class D>
 HWY_INLINE hn::Vec<D> Expm1Reduced(D d, hn::Vec<D> r) {
-  return hn::MulAdd(hn::Mul(r, r), Polynomial(d, r, Coefficients<D>::kExpm1), r);
+  return mixed::MulAdd(mixed::Mul(r, r), Polynomial(d, r, Coefficients<D>::kExpm1), r);
 }
 
 }  // namespace detail
@@ -104,10 +105,10 @@ template <class D>
 HWY_INLINE hn::Vec<D> Exp(D d, hn::Vec<D> x) {
   using namespace detail;
   x = ClampExpArgument(d, x);
-  const auto rounder = hn::Set(d, kScaleRounder<D>);
-  const auto k = hn::MulAdd(x, Splat(d, kLog2E), rounder);
-  const auto r = ReduceByLn2(d, x, hn::Sub(k, rounder));
-  return Scale(d, hn::MulAdd(Horner(d, r, Coefficients<D>::kExp), r, Splat(d, 1)), k, x);
+  const auto rounder = Constant(d, kScaleRounder<D>);
+  const auto k = mixed::MulAdd(x, Constant(d, kLog2E), rounder);
+  const auto r = ReduceByLn2(d, x, mixed::Sub(k, rounder));
+  return Scale(d, mixed::MulAdd(Horner(d, r, Coefficients<D>::kExp), r, Constant(d, 1)), k, x);
 }
 
 // Exp's bits for x <= 0, -inf and NaN, in fewer instructions. Other x give unspecified values.
@@ -115,12 +116,12 @@ template <class D>
 HWY_INLINE hn::Vec<D> ExpNonPositive(D d, hn::Vec<D> x) {
   using namespace detail;
   if constexpr (!kHasScaleInstruction) x = AtLeast(d, x, kExpZero<D>);
-  const auto rounder = hn::Set(d, kScaleDownRounder<D>);
-  const auto k = hn::MulAdd(x, Splat(d, kLog2E), rounder);
-  const auto r = ReduceByLn2(d, x, hn::Sub(k, rounder));
+  const auto rounder = Constant(d, kScaleDownRounder<D>);
+  const auto k = mixed::MulAdd(x, Constant(d, kLog2E), rounder);
+  const auto r = ReduceByLn2(d, x, mixed::Sub(k, rounder));
   const auto slope = Horner(d, r, Coefficients<D>::kExp, kPrescale<D>);
-  const auto p = hn::MulAdd(slope, r, hn::Set(d, kPrescale<D>));
-  return ScaleDown(d, p, k, hn::Lt(x, hn::Set(d, kExpZero<D>)));
+  const auto p = mixed::MulAdd(slope, r, Constant(d, kPrescale<D>));
+  return ScaleDown(d, p, k, mixed::Lt(x, Constant(d, kExpZero<D>)));
 }
 
 template <class D>
@@ -128,12 +129,13 @@ HWY_INLINE hn::Vec<D> Expm1(D d, hn::Vec<D> x) {
   using namespace detail;
   const auto clamped = AtMost(d, AtLeast(d, x, -40), kExpInfinite<D>);
   // Half of the result comes first, because 2^n may overflow where the result does not.
-  const auto rounder = hn::Set(d, kRounder<D> + (kExponentBias<D> - 1));
-  const auto k = hn::MulAdd(clamped, Splat(d, kLog2E), rounder);
-  const auto q = Expm1Reduced(d, ReduceByLn2(d, clamped, hn::Sub(k, rounder)));
+  const auto rounder = Constant(d, kRounder<D> + (kExponentBias<D> - 1));
+  const auto k = mixed::MulAdd(clamped, Constant(d, kLog2E), rounder);
+  const auto q = Expm1Reduced(d, ReduceByLn2(d, clamped, mixed::Sub(k, rounder)));
   const auto half_scale = PowerOfTwo(d, k);
-  const auto half = hn::MulAdd(half_scale, q, hn::Sub(half_scale, Splat(d, 0.5)));
-  return hn::IfThenElse(hn::Lt(Magnitude(d, x), Splat(d, 0x1p-60)), x, hn::Add(half, half));
+  const auto half = mixed::MulAdd(half_scale, q, mixed::Sub(half_scale, Constant(d, 0.5)));
+  return mixed::IfThenElse(mixed::Lt(Magnitude(d, x), Constant(d, 0x1p-60)), x,
+                           mixed::Add(half, half));
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math

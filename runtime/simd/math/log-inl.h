@@ -6,6 +6,8 @@
 #define LANEWISE_SIMD_MATH_LOG_INL_H_
 #endif
 
+#include <limits>
+
 #include "runtime/simd/math/primitives-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,57 +27,60 @@ HWY_INLINE hn::Vec<D> SplitExponent(D d, hn::Vec<D> x, hn::Vec<D>& e) {
     } else {
       m.raw = _mm512_getmant_pd(x.raw, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_nan);
     }
-    e = hn::Sub(hn::GetExponent(x), hn::GetExponent(m));
+    e = mixed::Sub(hn::GetExponent(x), hn::GetExponent(m));
     return m;
   }
 #endif
   const hn::RebindToSigned<D> di;
   using Int = hn::TFromD<decltype(di)>;
+  using Integer = mixed::Scalar<hn::RebindToSigned<D>>;
   constexpr int kBits = kMantissaBits<D>;
   constexpr Int kUnit = Int{1} << kBits;
-  const auto lowest = hn::BitCast(di, Splat(d, 0.75));
+  const auto lowest = Integer{hwy::BitCastScalar<Int>(hn::TFromD<D>{0.75})};
 
   // Subnormals get the bits that they would have if the exponent field could be negative.
-  const auto raised = hn::BitCast(di, hn::Mul(x, Splat(d, kUnit)));
-  const auto subnormal = hn::RebindMask(di, hn::Lt(x, hn::Set(d, Pick<D>(0x1p-126, 0x1p-1022))));
+  const auto raised = hn::BitCast(di, mixed::Mul(x, Constant(d, kUnit)));
+  const auto subnormal =
+      hn::RebindMask(di, mixed::Lt(x, Constant(d, Pick<D>(0x1p-126, 0x1p-1022))));
   const auto bits =
-      hn::IfThenElse(subnormal, hn::Sub(raised, hn::Set(di, kBits * kUnit)), hn::BitCast(di, x));
-  const auto offset = hn::Sub(bits, lowest);
+      mixed::IfThenElse(subnormal, mixed::Sub(raised, Integer{kBits * kUnit}), hn::BitCast(di, x));
+  const auto offset = mixed::Sub(bits, lowest);
   const auto exponent = hn::ShiftRight<kBits>(offset);
-  if constexpr (kIsF32<D>) {
+  if constexpr (kIsF32<D> || HWY_HAVE_SCALABLE) {
     e = hn::ConvertTo(d, exponent);
   } else {  // AVX2 cannot convert 64-bit integers.
-    const auto rounder = hn::Set(d, kRounder<D>);
-    e = hn::Sub(hn::BitCast(d, hn::Add(exponent, hn::BitCast(di, rounder))), rounder);
+    const auto rounder = Splat(d, kRounder<D>);
+    e = mixed::Sub(hn::BitCast(d, mixed::Add(exponent, hn::BitCast(di, rounder))), rounder);
   }
-  e = hn::IfThenElse(hn::Lt(x, hn::Inf(d)), e, x);
-  e = hn::IfThenElse(hn::Eq(x, hn::Zero(d)), hn::Neg(hn::Inf(d)), e);
-  e = hn::Or(e, hn::VecFromMask(d, hn::Lt(x, hn::Zero(d))));  // All ones is a NaN.
-  return hn::BitCast(d, hn::Add(hn::And(offset, hn::Set(di, kUnit - 1)), lowest));
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  e = mixed::IfThenElse(mixed::Lt(x, Constant(d, kInfinity)), e, x);
+  e = mixed::IfThenElse(mixed::Eq(x, Constant(d, 0)), Constant(d, -kInfinity), e);
+  e = hn::Or(e, hn::VecFromMask(d, mixed::Lt(x, Constant(d, 0))));  // All ones is a NaN.
+  return hn::BitCast(d, mixed::Add(mixed::And(offset, Integer{kUnit - 1}), lowest));
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> LogInline(D d, hn::Vec<D> x) {
   hn::Vec<D> e;
-  const auto f = hn::Sub(SplitExponent(d, x, e), Splat(d, 1));
-  const auto log_m = hn::MulAdd(hn::Mul(f, f), Polynomial(d, f, Coefficients<D>::kLog), f);
-  return hn::MulAdd(e, Splat(d, kLn2), log_m);
+  const auto f = mixed::Sub(SplitExponent(d, x, e), Constant(d, 1));
+  const auto log_m = mixed::MulAdd(mixed::Mul(f, f), Polynomial(d, f, Coefficients<D>::kLog), f);
+  return mixed::MulAdd(e, Constant(d, kLn2), log_m);
 }
 
 }  // namespace detail
 
 template <class D>
 HWY_INLINE hn::Vec<D> Log(D d, hn::Vec<D> x) {
-  return detail::InlineIfF32<detail::LogInline<D>>(d, x);
+  return detail::InlineIfShort<detail::LogInline<D>>(d, x);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> Log1p(D d, hn::Vec<D> x) {
-  const auto one = detail::Splat(d, 1);
-  const auto u = hn::Add(x, one);
+  const auto one = detail::Constant(d, 1);
+  const auto u = mixed::Add(x, one);
   // log(u + lost) = log(u) + lost / u, but that quotient is NaN where u is 0 or infinite.
-  const auto correction = hn::Div(hn::Sub(x, hn::Sub(u, one)), u);
-  const auto y = hn::Add(math::Log(d, u), hn::IfThenZeroElse(hn::IsNaN(correction), correction));
+  const auto correction = mixed::Div(mixed::Sub(x, mixed::Sub(u, one)), u);
+  const auto y = mixed::Add(math::Log(d, u), hn::IfThenZeroElse(hn::IsNaN(correction), correction));
   return hn::CopySign(y, x);  // Only -0 lacks its sign.
 }
 

@@ -8,6 +8,7 @@
 
 #include "hwy/highway.h"
 #include "runtime/simd/math/coefficients.h"
+#include "runtime/simd/math/mixed-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE::math {
@@ -31,6 +32,12 @@ constexpr hn::TFromD<D> Pick(double f32, double f64) {
 template <class D>
 HWY_INLINE hn::Vec<D> Splat(D d, double value) {
   return hn::Set(d, static_cast<hn::TFromD<D>>(value));
+}
+
+// The same, for the operations in `mixed`.
+template <class D>
+HWY_INLINE mixed::Scalar<D> Constant(D /*d*/, double value) {
+  return {static_cast<hn::TFromD<D>>(value)};
 }
 
 template <class D>
@@ -60,18 +67,28 @@ HWY_INLINE hn::Vec<D> PowerOfTwo(D d, hn::Vec<D> k) {
 
 // scale * (c[kFirst] + c[kFirst + kStep] x + ...), by Horner's rule. `scale` is a power of two.
 template <size_t kFirst = 0, size_t kStep = 1, class D, class T, size_t N>
-HWY_INLINE hn::Vec<D> Horner(D d, hn::Vec<D> x, const T (&c)[N], T scale = 1) {
-  const auto first = hn::Set(d, c[kFirst] * scale);
+HWY_INLINE auto Horner(D d, hn::Vec<D> x, const T (&c)[N], T scale = 1) {
+  const auto first = Constant(d, c[kFirst] * scale);
   if constexpr (kFirst + kStep >= N) {
     return first;
   } else {
-    return hn::MulAdd(Horner<kFirst + kStep, kStep>(d, x, c, scale), x, first);
+    return mixed::MulAdd(Horner<kFirst + kStep, kStep>(d, x, c, scale), x, first);
   }
+}
+
+// SVE and RVV cannot take an addend from memory, so a loop holds each coefficient in a register, or
+// else on the stack. This hides a long table from the compiler, which then reads it at each use.
+template <class T, size_t N>
+HWY_INLINE auto ReadAtEachUse(const T (&c)[N]) -> const T (&)[N] {
+  const T(*table)[N] = &c;
+  if constexpr (HWY_HAVE_SCALABLE && N > (sizeof(T) == 4 ? 8 : 5)) asm volatile("" : "+r"(table));
+  return *table;
 }
 
 // c[kFirst] + c[kFirst + 1] x + ... A long one runs as two chains, which halves its latency.
 template <size_t kFirst = 0, class D, class T, size_t N>
-HWY_INLINE hn::Vec<D> Polynomial(D d, hn::Vec<D> x, const T (&c)[N]) {
+HWY_INLINE hn::Vec<D> Polynomial(D d, hn::Vec<D> x, const T (&coefficients)[N]) {
+  const auto& c = ReadAtEachUse(coefficients);
   if constexpr (N <= 11) {
     return Horner<kFirst>(d, x, c);
   } else {
@@ -96,7 +113,7 @@ HWY_INLINE hn::Vec<D> Magnitude([[maybe_unused]] D d, hn::Vec<D> x) {
 // the other one.
 template <class D>
 HWY_INLINE hn::Vec<D> AtMost(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
-  const auto bound = hn::Set(d, limit);
+  [[maybe_unused]] const auto bound = hn::Set(d, limit);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   return hn::Min(bound, x);
 #elif HWY_TARGET_IS_SVE
@@ -105,13 +122,13 @@ HWY_INLINE hn::Vec<D> AtMost(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
 #if HWY_TARGET_IS_NEON
   if constexpr (kIsF32<D> && sizeof(x) == 16) return hn::Vec<D>(vminq_f32(x.raw, bound.raw));
 #endif
-  return hn::IfThenElse(hn::Gt(x, bound), bound, x);
+  return mixed::IfThenElse(mixed::Gt(x, Constant(d, limit)), Constant(d, limit), x);
 #endif
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> AtLeast(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
-  const auto bound = hn::Set(d, limit);
+  [[maybe_unused]] const auto bound = hn::Set(d, limit);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   return hn::Max(bound, x);
 #elif HWY_TARGET_IS_SVE
@@ -120,8 +137,15 @@ HWY_INLINE hn::Vec<D> AtLeast(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
 #if HWY_TARGET_IS_NEON
   if constexpr (kIsF32<D> && sizeof(x) == 16) return hn::Vec<D>(vmaxq_f32(x.raw, bound.raw));
 #endif
-  return hn::IfThenElse(hn::Lt(x, bound), bound, x);
+  return mixed::IfThenElse(mixed::Lt(x, Constant(d, limit)), Constant(d, limit), x);
 #endif
+}
+
+// `yes` where x's sign bit is set. Either may be a scalar.
+template <class D, class A, class B>
+HWY_INLINE hn::Vec<D> IfNegative(D /*d*/, hn::Vec<D> x, A yes, B no) {
+  if constexpr (HWY_TARGET == HWY_RVV) return mixed::IfThenElse(hn::IsNegative(x), yes, no);
+  return hn::IfNegativeThenElse(x, mixed::Vector(yes), mixed::Vector(no));
 }
 
 // What was lost when a * b was rounded to `product`.
@@ -171,14 +195,15 @@ HWY_INLINE hn::Vec<D> AccurateMulAdd([[maybe_unused]] D d, hn::Vec<D> a, hn::Vec
 }
 
 // Calls kFunction: inlined for f32, and as one shared copy for f64, whose polynomials are long.
+// On SVE and RVV a call would spill vectors, so there it is always inlined.
 template <auto kFunction, class D>
 HWY_NOINLINE hn::Vec<D> CallShared(D d, hn::Vec<D> x) {
   return kFunction(d, x);
 }
 
 template <auto kFunction, class D>
-HWY_INLINE hn::Vec<D> InlineIfF32(D d, hn::Vec<D> x) {
-  if constexpr (kIsF32<D>) {
+HWY_INLINE hn::Vec<D> InlineIfShort(D d, hn::Vec<D> x) {
+  if constexpr (kIsF32<D> || HWY_HAVE_SCALABLE) {
     return kFunction(d, x);
   } else {
     return CallShared<kFunction>(d, x);

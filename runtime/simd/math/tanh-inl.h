@@ -17,15 +17,16 @@ template <class D>
 HWY_INLINE hn::Vec<D> Tanh(D d, hn::Vec<D> x) {
   using namespace detail;
   const auto a = AtMost(d, Magnitude(d, x), 20);
-  const auto rounder = hn::Set(d, kRounder<D> + kExponentBias<D>);
-  const auto k = hn::MulAdd(a, Splat(d, 2 * kLog2E), rounder);
+  const auto rounder = Constant(d, kRounder<D> + kExponentBias<D>);
+  const auto k = mixed::MulAdd(a, Constant(d, 2 * kLog2E), rounder);
   // One part of ln 2 is enough: tanh flattens faster than the error grows.
-  const auto r = hn::NegMulAdd(hn::Sub(k, rounder), Splat(d, kLn2 / 2), a);
-  const auto z = hn::Mul(r, r);
-  const auto t = hn::MulAdd(hn::Mul(r, z), Polynomial(d, z, Coefficients<D>::kTanh), r);
+  const auto r = mixed::NegMulAdd(mixed::Sub(k, rounder), Constant(d, kLn2 / 2), a);
+  const auto z = mixed::Mul(r, r);
+  const auto t = mixed::MulAdd(mixed::Mul(r, z), Polynomial(d, z, Coefficients<D>::kTanh), r);
   const auto s = PowerOfTwo(d, k);
-  const auto below = hn::Sub(s, Splat(d, 1)), above = hn::Add(s, Splat(d, 1));
-  return hn::CopySignToAbs(hn::Div(hn::MulAdd(above, t, below), hn::MulAdd(below, t, above)), x);
+  const auto below = mixed::Sub(s, Constant(d, 1)), above = mixed::Add(s, Constant(d, 1));
+  return hn::CopySignToAbs(
+      mixed::Div(mixed::MulAdd(above, t, below), mixed::MulAdd(below, t, above)), x);
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math

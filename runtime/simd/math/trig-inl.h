@@ -74,13 +74,13 @@ HWY_INLINE hn::Vec<D> ShiftedSin(D d, hn::Vec<D> a) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> Sin(D d, hn::Vec<D> x) {
-  const auto y = detail::InlineIfF32<detail::ShiftedSin<0, D>>(d, detail::Magnitude(d, x));
+  const auto y = detail::InlineIfShort<detail::ShiftedSin<0, D>>(d, detail::Magnitude(d, x));
   return hn::Xor(y, hn::And(x, hn::SignBit(d)));
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> Cos(D d, hn::Vec<D> x) {
-  return detail::InlineIfF32<detail::ShiftedSin<1, D>>(d, detail::Magnitude(d, x));
+  return detail::InlineIfShort<detail::ShiftedSin<1, D>>(d, detail::Magnitude(d, x));
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math
