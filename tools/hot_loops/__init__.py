@@ -1,0 +1,1 @@
+"""Judges SVE and RVV code without their hardware. See docs/modelled.md."""
