@@ -71,6 +71,42 @@ cc_test(
     ],
 )
 
+python_binary(
+    name = "mutants",
+    main = "mutants.py",
+    deps = [":fuzz"],
+)
+
+genrule(
+    name = "mutant_set",
+    outs = [
+        "mutants.kernel",
+        "mutants.kernel.cc",
+        "mutants_reference.cc",
+    ],
+    cmd = "$(execpath :mutants) 32 $(OUTS)",
+    tools = [":mutants"],
+)
+
+cc_test(
+    name = "mutants_test",
+    srcs = [
+        "mutants.kernel.cc",
+        "mutants_reference.cc",
+        "mutants_test.cc",
+    ],
+    copts = ["-O0"],
+    target_compatible_with = ["@platforms//cpu:" + HOST_CPU],
+    deps = [
+        "//harness",
+        "//harness:loops",
+        "//runtime",
+        "//runtime:strict_math",
+        "//runtime/simd",
+        "@googletest//:gtest_main",
+    ],
+)
+
 cc_binary(
     name = "replay",
     linkopts = ["-rdynamic"],  # For the kernels that it loads.
