@@ -1,11 +1,12 @@
 """Rewrites that choose cheaper operations. They alone decide what becomes an FMA."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
 from dsl.dtypes import DType
 from dsl.ir import Instance, Node, Reduction, SumMode, in_order, rewritten
-from dsl.ops import Op
+from dsl.ops import Kind, Op
 
 # The runtime adds a chunk of integers within this magnitude in i32 lanes.
 _SMALL_SUMMAND = 1 << 17
@@ -13,10 +14,28 @@ _SMALL_SUMMAND = 1 << 17
 
 def fuse(instance: Instance) -> Instance:
     """Returns `instance` with its stores rewritten."""
+    instance = rewritten(instance, lambda _, node: _branch_for_type(node))
     nodes = in_order(store.value for store in instance.stores)
     uses = Counter(arg for node in nodes for arg in node.args)
     uses.update(store.value for store in instance.stores)
     return rewritten(instance, lambda old, new: _widen_summand(_choose(old, new, uses)))
+
+
+def _branch_for_type(node: Node) -> Node:
+    """Resolves `a if isfinite(T(1e30)) else b`, which is how a spec asks for a type's range."""
+    if node.op is not Op.WHERE or node.args[0].op is not Op.IS_FINITE:
+        return node
+    (tested,), (taken, dropped) = node.args[0].args, node.args[1:]
+    if tested.op is not Op.CONST or not isinstance(tested.attr, float):
+        return node
+    if not math.isfinite(tested.attr):
+        taken, dropped = dropped, taken
+    # These can refuse a call, whether or not their values are used.
+    may_refuse = any(
+        n.op is Op.TAKE or (n.op.kind in (Kind.REDUCER, Kind.MATMUL) and n.op is not Op.SUM)
+        for n in in_order([dropped])
+    )
+    return node if may_refuse or (taken.axes, taken.uniform) != (node.axes, node.uniform) else taken
 
 
 def _choose(old: Node, node: Node, uses: Counter[Node]) -> Node:
