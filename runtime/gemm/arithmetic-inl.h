@@ -86,9 +86,12 @@ struct ByteQuads : Arithmetic<int32_t, A, B> {
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
     const hn::DFromV<V> d;
     const auto a_bytes = hn::BitCast(hn::Repartition<A, decltype(d)>(), a);
+#if HWY_TARGET_IS_SVE
+    b = svext(b, b, 0);  // Changes nothing, but stops clang from keeping the row of B in memory.
+#endif
     const auto b_bytes = hn::BitCast(hn::Repartition<B, decltype(d)>(), b);
     if constexpr (std::is_signed_v<B>) {
-      return hn::SumOfMulQuadAccumulate(d, a_bytes, b_bytes, sum);
+      return InRegister(hn::SumOfMulQuadAccumulate(d, a_bytes, b_bytes, InRegister(sum)));
     } else if constexpr (std::is_signed_v<A>) {
       return hn::SumOfMulQuadAccumulate(d, b_bytes, a_bytes, sum);
     } else {

@@ -34,12 +34,6 @@ LOSSES = (
     ),
 )
 
-# The most spills and reloads in a loop, by target and name.
-SPILLS = {
-    ("SVE", "GEMM Tile ByteQuads<signed char, signed char>"): 3,
-    ("SVE", "GEMM Tile ByteQuads<unsigned char, unsigned char>"): 3,
-}
-
 
 def loss(cpu: str, kernel: str) -> Loss | None:
     matches = (x for x in LOSSES if re.fullmatch(x.cpus, cpu) and re.fullmatch(x.kernels, kernel))

@@ -45,7 +45,7 @@ class Findings:
 
     def faults(self) -> Iterator[str]:
         for name, spills in self.spills.items():
-            if spills > known.SPILLS.get((self.target, name), 0):
+            if spills:
                 yield f"{self.target}: {name} has a loop with {spills} spills and reloads"
         for cpu, rows in self.comparisons.items():
             for row in rows:
