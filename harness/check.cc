@@ -41,6 +41,13 @@ std::optional<Axis> BatchAxis(const Subject& subject) {
   return independent ? std::optional(batch) : std::nullopt;
 }
 
+// A matmul may refuse to sum so many 8-bit products.
+bool MayOverflow(const Problem& problem, Axis axis) {
+  const Subject& subject = problem.subject;
+  return subject.kernel->plan == "matmul" && (subject.reference->reduced_axes >> axis & 1) != 0 &&
+         problem.geometry[axis] > INT32_MAX / (255 * 255);
+}
+
 class Checker {
  public:
   Checker(const Subject& subject, const CheckOptions& options, Coverage& coverage)
@@ -194,7 +201,9 @@ class Checker {
       if (!problem.AssertsHold()) return {};
       Outputs threaded;
       trial.threads = static_cast<int>(random_.Between(2, 7));
-      LANEWISE_RETURN_IF_ERROR(Attempt(problem, trial, threaded));
+      const Status status = Attempt(problem, trial, threaded);
+      if (status.code() == StatusCode::kInvalidValue && MayOverflow(problem, axis)) break;
+      LANEWISE_RETURN_IF_ERROR(status);
       if (runner_.was_threaded()) return CompareWithOneThread(problem, trial, threaded);
     }
     threaded_volume_ = kFirstThreadedVolume;

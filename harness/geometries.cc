@@ -1,6 +1,7 @@
 #include "harness/geometries.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <set>
@@ -9,7 +10,7 @@ namespace lanewise::harness {
 namespace {
 
 constexpr int64_t kChunk = 8192;
-constexpr int64_t kShortRow = 9;
+constexpr auto kShortRows = std::to_array<int64_t>({1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17});
 
 // Of 32-bit values, the narrowest that kernels compute on. RVV may group four registers.
 int64_t Lanes(const Target& target) { return target.vector_bytes / (target.name == "RVV" ? 1 : 4); }
@@ -40,6 +41,12 @@ std::vector<Recipe> EveryLength(const Subject& subject, std::span<const Target> 
     for (int64_t length = 0; length <= (quick ? 5 : 9) * lanes; length += step) {
       lengths.insert({std::max<int64_t>(length - 1, 0), length, length + 1});
     }
+    // From 12 vectors a fold has several accumulators, and from 32 a map aligns its stores.
+    lengths.insert({12 * lanes - 1, 12 * lanes});
+    for (int i = 0; i < 3; ++i) {
+      lengths.insert(
+          {random.Between(12 * lanes, 16 * lanes), random.Between(32 * lanes, 34 * lanes)});
+    }
   }
   std::vector<Recipe> recipes;
   for (const Axis axis : subject.Axes()) {
@@ -63,7 +70,7 @@ std::vector<Recipe> ShortRows(const Subject& subject, std::span<const Target> ta
   int64_t lanes = 16;
   for (const Target& target : targets) lanes = std::max(lanes, Lanes(target));
   std::vector<Recipe> recipes;
-  for (int64_t length = 1; length <= kShortRow; ++length) {
+  for (const int64_t length : kShortRows) {
     const int64_t rows = random.Between(lanes + 1, (length <= 3 ? 5 : 2) * lanes);
     Recipe& recipe = recipes.emplace_back(Along(subject, main.axes.back(), length, 2, random));
     if (main.axes.size() == 1) {

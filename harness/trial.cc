@@ -18,6 +18,7 @@ class AwkwardExecutor : public Executor {
   explicit AwkwardExecutor(int concurrency) : concurrency_(concurrency) {}
 
   int Concurrency() const override { return concurrency_; }
+  bool IsAwake() override { return true; }  // So that smaller problems use threads.
 
   void Run(int count, FunctionRef<void(int)> task) override {
     if (count > 1) shared_ = true;

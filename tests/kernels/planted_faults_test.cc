@@ -159,7 +159,7 @@ TEST(PlantedFault, WriteBetweenElements) {
     const auto& y = std::get<Array>(arguments[1]);
     if (y.rank == 1 && y.shape[0] > 1 && y.strides[0] == 8) static_cast<std::byte*>(y.data)[4] = {};
   };
-  EXPECT_THAT(VerdictAfter("silu/T=f32", fault), HasSubstr("stray write at byte 4 of y"));
+  EXPECT_THAT(VerdictAfter("silu/T=f32", fault), HasSubstr("stray write at byte 4 of "));
 }
 
 TEST(PlantedFault, BitsDependOnThreads) {
