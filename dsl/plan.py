@@ -1,12 +1,13 @@
 """Decides how each instance of a kernel is computed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dsl.diagnostics import PlanError
 from dsl.fusion import fuse
 from dsl.ir import LEADING, Instance, Kernel, Node
 from dsl.matmul import find_product
+from dsl.narrowing import narrow_indices
 from dsl.ops import Op
 from dsl.stages import Splitter, Stage, reduced_axes
 from dsl.steps import Home, Sequencer, Slot, Step
@@ -51,6 +52,11 @@ class StagePlan:
 class Plan:
     instance: Instance  # After fusion.
     stages: tuple[StagePlan, ...]
+    narrow: "Plan | None" = None  # With more lanes, for calls whose axes are shorter than 2**31.
+
+    @property
+    def wide_passes(self) -> int:
+        return sum(step.is_wide for stage in self.stages for step in stage.passes)
 
     @property
     def kind(self) -> str:
@@ -83,7 +89,18 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 
 
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
-    instance = fuse(find_product(instance))
+    plan = _arrange(kernel, fuse(find_product(instance)))
+    narrowed = narrow_indices(plan.instance)
+    if narrowed.stores == plan.instance.stores:
+        return plan
+    try:
+        narrow = _arrange(kernel, narrowed)
+    except PlanError:  # Its extra values passed a limit.
+        return plan
+    return replace(plan, narrow=narrow) if narrow.wide_passes < plan.wide_passes else plan
+
+
+def _arrange(kernel: Kernel, instance: Instance) -> Plan:
     splitter = Splitter(kernel, instance)
     _limit(kernel, len(splitter.group_reducers()), MAX_STAGES, "changes of the reduced axes")
     _check_epilogue(placed := splitter.place_stores())

@@ -74,6 +74,13 @@ class Step:
         return [slot for slot in slots if slot is not None]
 
     @property
+    def is_wide(self) -> bool:
+        """Whether any of its values has 64 bits, which halves the number of lanes."""
+        values = [*self.uniforms, *self.reads, *self.body]
+        dtypes = [node.type for node in values] + [slot.dtype for slot in self.writes]
+        return any(dtype.bits == 64 for dtype in dtypes)
+
+    @property
     def cost(self) -> int:
         """Rough vector instructions for one vector of its elements."""
         accesses = [s for s in [*self.reads.values(), *self.writes] if s.extent is not Extent.ROWS]

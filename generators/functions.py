@@ -25,6 +25,7 @@ class StepFunction:
     for_row: tuple[str, ...]
     for_element: tuple[str, ...]
     accumulators: tuple[tuple[str, str], ...]  # Each one's name and its reducer's.
+    aligned: str | None  # Without accumulators, the handle of a pass's main output.
 
 
 class StepPrinter:
@@ -57,7 +58,7 @@ class StepPrinter:
             body += [f"at.Prefetch({self._handle(slot)});" for slot in ahead]
         body += printer.statements([n for n in step.body if n not in widened.values()], roots)
         accumulators = tuple(self._accumulate(fold, body) for fold in folds)
-        streamed = tuning.streamed(self._stage, step)
+        streamed = tuning.streamed(step)
         for slot, node in step.writes.items():
             body += [] if node in step.reads else printer.quote(node.span.line)
             store = "Write" if slot in streamed else "Store"
@@ -73,6 +74,7 @@ class StepPrinter:
             for_row=tuple(for_row),
             for_element=tuple(body),
             accumulators=accumulators,
+            aligned=self._handle(main) if (main := tuning.aligned(step)) else None,
         )
 
     def _declare_uniforms(self, roots: list[Node]) -> tuple[tuple[str, str], ...]:

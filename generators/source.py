@@ -38,6 +38,7 @@ class Program:
     prepare: list[str]
     temporaries: list[str]
     stages: list[StageTables]
+    narrow: "Program | None"
 
 
 def instance_name(instance: Instance) -> str:
@@ -60,8 +61,8 @@ class KernelSource:
         self.functions: dict[tuple[StepFunction, bool], Function] = {}
         self.programs = [self._program(plan) for plan in plans]
 
-    def _program(self, plan: Plan) -> Program:
-        dtypes = [dtype.value for dtype in plan.instance.variables.values()]
+    def _program(self, plan: Plan, *tags: str) -> Program:
+        dtypes = [*(dtype.value for dtype in plan.instance.variables.values()), *tags]
         names = cpp.Scope(function.name for function in self.functions.values())
         stages = []
         for number, stage in enumerate(plan.stages):
@@ -90,6 +91,7 @@ class KernelSource:
             prepare=prepare_statements(self._spec, self.kernel, plan),
             temporaries=self.tables.temporaries(plan),
             stages=stages,
+            narrow=self._program(plan.narrow, "narrow") if plan.narrow else None,
         )
 
 

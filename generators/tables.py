@@ -12,6 +12,7 @@ from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
 from generators import cpp
 from generators.variants import walks_across
 
+_EXACT_SUM_COST = 8  # The driver's scan, in the units of a step's cost.
 _ROLES = {Role.IN: "kIn", Role.OUT: "kOut", Role.INOUT: "kInOut", Role.SCALAR: "kScalar"}
 _HOMES = {
     Home.PARAMETER: "kArray",
@@ -126,7 +127,8 @@ class Tables:
             slots=slots,
             arrays=plan.arrays,
             steps=steps,
-            cost=sum(step.cost for step in plan.passes),
+            cost=sum(step.cost for step in plan.passes)
+            + _EXACT_SUM_COST * sum(map(is_exact, plan.stage.reducers)),
             reduces=bool(reducers),
             counts=bool(reducers & {Op.ARGMAX, Op.ARGMIN}),
             needs_elements=bool(reducers - {Op.SUM}),

@@ -10,7 +10,6 @@ from dsl.steps import Extent, Home, Slot, Step, is_exact
 from generators import pressure
 
 _MOST_LIFTED = 3  # Each lifted condition doubles the code.
-_MOST_STREAMED_COST = 18
 
 
 def accumulators(step: Step) -> int:
@@ -19,9 +18,7 @@ def accumulators(step: Step) -> int:
 
 def widest_type(step: Step) -> DType:
     """The float type with as many bits as the step's widest value."""
-    values = [*step.uniforms, *step.reads, *step.body]
-    dtypes = [node.type for node in values] + [slot.dtype for slot in step.writes]
-    return DType.F64 if any(dtype.bits == 64 for dtype in dtypes) else DType.F32
+    return DType.F64 if step.is_wide else DType.F32
 
 
 def unroll(step: Step) -> int:
@@ -60,21 +57,24 @@ def lifted_conditions(step: Step) -> list[Node]:
     return list(scalars)[:_MOST_LIFTED] if step.is_pass else []
 
 
-def streamed(plan: StagePlan, step: Step) -> list[Slot]:
-    """Outputs whose stores may bypass the cache. That pays only if memory is all they wait for."""
-    if len(plan.passes) != 1 or step.cost > _MOST_STREAMED_COST:
+def streamed(step: Step) -> list[Slot]:
+    """Outputs whose stores may bypass the cache. A fold's lanes are not free to align with them."""
+    if accumulators(step):
         return []
     outputs = (s for s in step.writes if s.home is Home.PARAMETER and s.extent is Extent.ELEMENTS)
     return [slot for slot in outputs if slot not in step.reads.values()]
 
 
-def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
-    """The first pass would wait for memory, so the costliest later one fetches its next tile.
+def aligned(step: Step) -> Slot | None:
+    """The output whose cache lines set where a pass's vectors start, if it has no fold."""
+    if not step.is_pass or accumulators(step):
+        return None
+    return next(iter([*streamed(step), *step.writes]), None)
 
-    A lone pass that only reads gains from fetching further ahead than the hardware does.
-    """
-    is_lone_reader = len(plan.passes) == 1 and not step.writes
-    if not is_lone_reader and step is not plan.costliest_later_pass:
+
+def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
+    """The first pass would wait for memory, so the costliest later one fetches its next tile."""
+    if step is not plan.costliest_later_pass:
         return []
     return [
         slot

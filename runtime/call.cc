@@ -29,6 +29,15 @@ Status FindCode(const Kernel& kernel, const Program& program, const Target& targ
   return {};
 }
 
+const Program& ChooseProgram(const Kernel& kernel, const Instance& instance,
+                             const Binding& binding) {
+  const Program* narrow = instance.program->narrow;
+  for (Axis axis = 0; narrow != nullptr && axis < kernel.axes.size(); ++axis) {
+    if (binding.axis_sizes()[axis] > INT32_MAX) narrow = nullptr;
+  }
+  return narrow != nullptr ? *narrow : *instance.program;
+}
+
 }  // namespace
 
 Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Options& options) {
@@ -45,12 +54,11 @@ Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Opt
 
 Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argument> arguments,
             const Options& options) {
-  const Program& program = *instance.program;
   const Target* target = nullptr;
   const StepCode* code = nullptr;
   Variant variant;
   LANEWISE_RETURN_IF_ERROR(FindTarget(options.target, target));
-  LANEWISE_RETURN_IF_ERROR(FindCode(kernel, program, *target, code));
+  LANEWISE_RETURN_IF_ERROR(FindCode(kernel, *instance.program, *target, code));
   LANEWISE_RETURN_IF_ERROR(FindVariant(kernel, options.variant, variant));
   LANEWISE_RETURN_IF_ERROR(CheckThreadsVariable());
 
@@ -59,6 +67,7 @@ Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argu
   std::array<Uniform, kMaxUniforms> uniforms;
   LANEWISE_RETURN_IF_ERROR(binding.Bind(kernel, arguments));
   LANEWISE_RETURN_IF_ERROR(BindScalars(kernel, instance, arguments, scalars.data()));
+  const Program& program = ChooseProgram(kernel, instance, binding);
   const std::string_view failed =
       program.prepare(scalars.data(), binding.axis_sizes(), uniforms.data());
   if (!failed.empty()) return Error(kInvalidValue, kernel.name, ": assertion failed: ", failed);

@@ -60,6 +60,7 @@ struct Tile {
   int64_t width;
   const Operand* slots;
   const Uniform* uniforms;
+  bool in_place = true;  // If not, no output is also read, so an element may be computed twice.
 };
 
 using SlotId = uint16_t;
@@ -67,7 +68,7 @@ using SlotId = uint16_t;
 enum class Home : uint8_t {
   kArray,        // `id` counts the kernel's parameters, then the program's temporaries.
   kSharedTotal,  // An f64 array, likewise, that what is written gets added to atomically.
-  kIndex,        // The positions along axis `id`, as i64.
+  kIndex,        // The positions along axis `id`, as i64 or i32.
   kLookup,       // What the kernel's lookup number `id` reads.
   kSums,         // A block of the stage's matrix product.
   kFactor,       // An array that only the product reads.
@@ -128,7 +129,7 @@ struct Product {
   SlotId b;
   SlotId sums;
   std::span<const Axis> depth;  // The summed axes.
-  int plain_output = -1;        // A slot, if the stage only copies the sums there.
+  int plain_output = -1;        // A slot, if the stage only stores the sums there.
 };
 
 // A last step that only copies a fold's result or a lookup, which the driver may make in place.
@@ -177,6 +178,7 @@ struct Program {
   std::span<const Temporary> temporaries;
   std::span<const Stage> stages;
   std::span<const Code> code;
+  const Program* narrow = nullptr;  // A faster one, for calls in which every axis's size fits i32.
 };
 
 // Lists for generated tables, written where they are used.

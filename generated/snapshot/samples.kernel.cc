@@ -36,7 +36,7 @@ void Pass1(const Tile& tile) {
   const Elements<BF16> x_at(tile, 0);
   const Elements<float> y_at(tile, 1);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.ForElements(Unroll<2>(), [&](auto at) LANEWISE_INLINE {
+    row.Map(Unroll<2>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       const auto y = at.Load(y_at);
       // samples.kernel:7: y += alpha * x
@@ -64,9 +64,8 @@ void Pass1(const Tile& tile) {
   const Elements<float> x_at(tile, 0);
   const Sum<Op, double> total_at(tile, 2);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.ForElements(Unroll<4>(), [&](auto at, auto& total) LANEWISE_INLINE {
+    row.Fold(Unroll<4>(), [&](auto at, auto& total) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
-      at.Prefetch(x_at);
       // samples.kernel:13: total = sum(x * x, over=...)
       at.Sum(total, op.Cast<double>(op.Mul(x, x)));
     }, total_at);
@@ -103,7 +102,7 @@ void Pass1(const Tile& tile) {
   const Elements<float> x_at(tile, 0);
   const Max<Op, float> max_at(tile, 2);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.ForElements(Unroll<4>(), [&](auto at, auto& max) LANEWISE_INLINE {
+    row.Fold(Unroll<4>(), [&](auto at, auto& max) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       // samples.kernel:19: y = softmax(x, over=n)
       at.Max(max, x);
@@ -121,7 +120,7 @@ void Pass2(const Tile& tile) {
   const Elements<float> e_at(tile, 3);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
     const auto max = row.Load(max_at);
-    row.ForElements(Unroll<2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
+    row.Fold(Unroll<2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       at.Prefetch(x_at);
       // samples.kernel:19: y = softmax(x, over=n)
@@ -153,11 +152,11 @@ void Pass3(const Tile& tile) {
   const Elements<float> y_at(tile, 1);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
     const auto div = row.Load(div_at);
-    row.ForElements(Unroll<2>(), [&](auto at) LANEWISE_INLINE {
+    row.Map(Unroll<2>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto e = at.Load(e_at);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto y = op.Mul(e, div);
-      at.Store(y_at, y);
+      at.Write(y_at, y);
     });
   });
 }
@@ -184,7 +183,7 @@ void Pass1(const Tile& tile) {
   const Columns<float> bias_at(tile, 1);
   const Elements<float> c_at(tile, 2);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.ForElements(Unroll<2>(), [&](auto at) LANEWISE_INLINE {
+    row.Map(Unroll<2>(), c_at, [&](auto at) LANEWISE_INLINE {
       const auto product = at.Load(product_at);
       const auto bias = at.Load(bias_at);
       // samples.kernel:25: c = relu(sum(a * b, over=k) + bias)

@@ -89,18 +89,34 @@ void CopyForTarget(const CopyJob& job) {
   return CopyAs<uint64_t>(job);
 }
 
-void FillIndicesForTarget(int64_t* to, int64_t stride, int64_t count, int64_t first, int64_t step) {
-  const hn::ScalableTag<int64_t> d;
+void CopyRun(std::byte* to, const std::byte* from, int64_t bytes) {
+  const auto* source = reinterpret_cast<const uint8_t*>(from);
+  CopyLines<uint8_t>({source, 0, reinterpret_cast<uint8_t*>(to), 0, 1, bytes}, 1);
+}
+
+template <class T>
+void FillIndicesAs(std::byte* buffer, const Edge line, int64_t first) {
+  const hn::ScalableTag<T> d;
   const int64_t lanes = hn::Lanes(d);
+  const int64_t step = line.strides.array;
+  const int64_t stride = line.strides.buffer / static_cast<int64_t>(sizeof(T));
+  T* to = reinterpret_cast<T*>(buffer);
   int64_t i = 0;
+  // A line's elements are adjacent in the buffer, unless the tile is one element wide.
   if (stride == 1) {
-    auto indices = hn::MulAdd(hn::Iota(d, 0), hn::Set(d, step), hn::Set(d, first));
-    for (; i + lanes <= count; i += lanes) {
+    const auto all = [&](int64_t value) HWY_ATTR { return hn::Set(d, static_cast<T>(value)); };
+    auto indices = hn::MulAdd(hn::Iota(d, 0), all(step), all(first));
+    for (; i + lanes <= line.size; i += lanes) {
       hn::StoreU(indices, d, to + i);
-      indices = hn::Add(indices, hn::Set(d, step * lanes));
+      indices = hn::Add(indices, all(step * lanes));
     }
   }
-  for (; i < count; ++i) to[i * stride] = first + i * step;
+  for (; i < line.size; ++i) to[i * stride] = static_cast<T>(first + i * step);
+}
+
+void FillIndicesForTarget(DType dtype, std::byte* to, const Edge& line, int64_t first) {
+  if (dtype == DType::kI32) return FillIndicesAs<int32_t>(to, line, first);
+  return FillIndicesAs<int64_t>(to, line, first);
 }
 
 }  // namespace
@@ -111,16 +127,18 @@ HWY_AFTER_NAMESPACE();
 namespace lanewise {
 
 HWY_EXPORT(CopyForTarget);
+HWY_EXPORT(CopyRun);
 HWY_EXPORT(FillIndicesForTarget);
 
 void Copy(const Target& target, const CopyJob& job) {
   HWY_DISPATCH_TABLE(CopyForTarget)[target.index](job);
 }
 
-void FillIndices(const Target& target, std::byte* to, int64_t stride, int64_t count, int64_t first,
-                 int64_t step) {
-  HWY_DISPATCH_TABLE(FillIndicesForTarget)
-  [target.index](reinterpret_cast<int64_t*>(to), stride / SizeOf(DType::kI64), count, first, step);
+RunCopier RunCopierFor(const Target& target) { return HWY_DISPATCH_TABLE(CopyRun)[target.index]; }
+
+void FillIndices(const Target& target, DType dtype, std::byte* to, const Edge& line,
+                 int64_t first) {
+  HWY_DISPATCH_TABLE(FillIndicesForTarget)[target.index](dtype, to, line, first);
 }
 
 }  // namespace lanewise

@@ -6,8 +6,9 @@
 namespace lanewise {
 namespace {
 
-// A map with shorter runs than this packs several of them into one line.
-constexpr int64_t kShortestDirectRun = 32;
+// A map with shorter runs than this packs several of them into one line. That fills its vectors,
+// but costs a copy of each array.
+int64_t ShortestDirectRun(const Stage& stage) { return stage.cost <= 6 * stage.arrays ? 8 : 32; }
 
 }  // namespace
 
@@ -39,7 +40,8 @@ Layout::Layout(const Context& context, const Stage& stage, const Array* a, const
   }
   // Without a reduction, any dimension can count as rows.
   if (!stage.reduces && inner.rank() > 1 &&
-      (outer.rank() > 0 || stage.product != nullptr || inner.last().size >= kShortestDirectRun)) {
+      (outer.rank() > 0 || stage.product != nullptr ||
+       inner.last().size >= ShortestDirectRun(stage))) {
     inner.Yield(outer);
   }
   if (outer.rank() > 1) {
@@ -50,7 +52,7 @@ Layout::Layout(const Context& context, const Stage& stage, const Array* a, const
   if (outer.rank() == 0) AppendEmpty(outer, 1);
 }
 
-Layout::Layout(const Context& /*context*/, const Stage& stage, const Window& window)
+Layout::Layout(const Stage& stage, const Window& window)
     : arrays_(stage.slots.first(stage.arrays)) {
   Dimension& rows = AppendEmpty(outer, window.height);
   Dimension& columns = AppendEmpty(inner, window.width);

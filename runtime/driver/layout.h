@@ -32,7 +32,7 @@ class Layout {
   Layout(const Context& context, const Stage& stage, const Array* a = nullptr,
          const Array* b = nullptr);
   // One dimension on each side, and the origins of the whole.
-  Layout(const Context& context, const Stage& stage, const Window& window);
+  Layout(const Stage& stage, const Window& window);
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;
 

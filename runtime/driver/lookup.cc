@@ -6,6 +6,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "runtime/driver/copy.h"
 #include "runtime/driver/messages.h"
 
 namespace lanewise {
@@ -63,16 +64,18 @@ template <class Read, class Copy>
   }
 }
 
-// Calls `visit` with a function that copies `bytes`. Short runs are common, and a call of memcpy
-// would cost more than they do.
+// Calls `visit` with a function that copies `bytes`. Short runs are common, and a call would cost
+// more than they do.
 template <size_t kPiece = 32, class Visit>
-void WithCopier(size_t bytes, const Visit& visit) {
+void WithCopier(const Target& target, size_t bytes, const Visit& visit) {
   if (kPiece == 32 && bytes > 2 * kPiece) {
-    visit([=](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
+    visit([bytes, copy = RunCopierFor(target)](std::byte* to, const std::byte* from) {
+      copy(to, from, static_cast<int64_t>(bytes));
+    });
   } else if (kPiece <= 8 && bytes == kPiece) {
     visit([](std::byte* to, const std::byte* from) { std::memcpy(to, from, kPiece); });
   } else if constexpr (kPiece > 1) {
-    if (bytes < kPiece) return WithCopier<kPiece / 2>(bytes, visit);
+    if (bytes < kPiece) return WithCopier<kPiece / 2>(target, bytes, visit);
     visit([last = bytes - kPiece](std::byte* to, const std::byte* from) {
       std::memcpy(to, from, kPiece);
       std::memcpy(to + last, from + last, kPiece);
@@ -112,8 +115,9 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup
                        kernel.parameters[lookup.table].name, "' has size ", size);
 }
 
-void Gather(const Binding& binding, const Lookup& lookup, Box& box, std::byte* buffer,
+void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
             const std::byte* table, const std::byte* positions) {
+  const Binding& binding = context.binding;
   const Array& array = binding.array(lookup.table);
   const int64_t size = SizeOf(array.dtype);
   int64_t stride = 0;
@@ -126,7 +130,7 @@ void Gather(const Binding& binding, const Lookup& lookup, Box& box, std::byte* b
   const bool runs =
       line.strides.positions == 0 && line.strides.array == size && line.strides.buffer == size;
   WithReader(binding.array(lookup.positions).dtype, [&](auto read) {
-    WithCopier(runs ? line.size * size : size, [&](auto copy) {
+    WithCopier(context.target, runs ? line.size * size : size, [&](auto copy) {
       box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
         for (int64_t row = 0; row < (runs ? 1 : rows.size); ++row) {
           GatherAlong(memory, at.After(row, rows.strides), runs ? rows : columns, read, copy);

@@ -5,6 +5,7 @@
 
 #include "runtime/driver/binding.h"
 #include "runtime/driver/box.h"
+#include "runtime/driver/context.h"
 #include "runtime/kernel.h"
 #include "runtime/status.h"
 
@@ -14,7 +15,7 @@ namespace lanewise {
 Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup& lookup);
 
 // Fills `buffer` over `box`. `table` and `positions` point to the box's corner.
-void Gather(const Binding& binding, const Lookup& lookup, Box& box, std::byte* buffer,
+void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
             const std::byte* table, const std::byte* positions);
 
 }  // namespace lanewise

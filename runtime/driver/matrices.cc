@@ -35,7 +35,8 @@ bool Matrices::Describe(const Context& context, const Stage& stage, gemm::Proble
   Only m, n, k;
   if (stage.steps.size() != 1 || std::ssize(stage.slots) != stage.arrays ||
       !FindOnly(binding, stage.outer, m) || !FindOnly(binding, stage.inner, n) ||
-      !FindOnly(binding, product.depth, k) || (n.size <= kShortRow && m.size > kMostShortRows)) {
+      !FindOnly(binding, product.depth, k) ||
+      (IsShortRow(stage, n.size) && m.size > kMostShortRows)) {
     return false;
   }
   for (int i = 0; i < stage.arrays; ++i) {

@@ -11,15 +11,16 @@
 namespace lanewise {
 namespace {
 
-constexpr int64_t kMostElements = 4096;
-constexpr size_t kMostScratchBytes = 16 << 10;
-static_assert(kMostElements <= kChunk);
+constexpr int64_t kMostElements = 16384;
+constexpr int64_t kMostCost = 1 << 17;  // Of all elements together: too little for threads.
+constexpr size_t kMostScratchBytes = 24 << 10;
 
 // The product of the axes' sizes, or something more than kMostElements.
 int64_t Count(const Binding& binding, std::span<const Axis> axes) {
+  constexpr int64_t kTooMany = kMostElements + 1;
   int64_t count = 1;
   for (const Axis axis : axes) {
-    count = std::min(count * std::min(binding.axis_sizes()[axis], kChunk), kChunk);
+    count = std::min(count * std::min(binding.axis_sizes()[axis], kTooMany), kTooMany);
   }
   return count;
 }
@@ -51,8 +52,12 @@ bool RunAsOneTile(const Context& context, const Stage& stage) {
   const Binding& binding = context.binding;
   const int64_t rows = Count(binding, stage.outer);
   const int64_t length = Count(binding, stage.inner);
-  if (length == 0 || rows * length > kMostElements || context.variant.walk != Walk::kAny ||
-      (stage.walks_across && length <= kShortRow)) {
+  const int64_t elements = rows * length;
+  // One row is already in the order in which a walk across wants it.
+  const bool across = IsShortRow(stage, length);
+  if (length == 0 || elements > kMostElements || elements * stage.cost > kMostCost ||
+      (stage.reduces && length > kChunk) || (across && rows > 1) ||
+      context.variant.walk != Walk::kAny) {
     return false;
   }
 
@@ -62,8 +67,8 @@ bool RunAsOneTile(const Context& context, const Stage& stage) {
   for (int i = 0; i < std::ssize(stage.slots); ++i) {
     const Slot& slot = stage.slots[i];
     const int64_t row_bytes = SizeOf(slot.dtype) * (slot.extent == Extent::kRows ? 1 : length);
-    operands[i] = {scratch.data() + used, slot.extent == Extent::kColumns ? 0 : row_bytes, 0,
-                   false};
+    const int64_t stride = slot.extent == Extent::kColumns ? 0 : row_bytes;
+    operands[i] = {scratch.data() + used, across ? SizeOf(slot.dtype) : stride, 0, false};
     if (i < stage.arrays) {
       if (!IsContiguous(binding, stage, slot)) return false;
       operands[i].data = static_cast<std::byte*>(binding.array(slot.id).data);
@@ -73,13 +78,22 @@ bool RunAsOneTile(const Context& context, const Stage& stage) {
     }
   }
 
+  bool in_place = false;
+  for (int i = 0; i < stage.arrays; ++i) {
+    for (int j = 0; stage.slots[i].written && j < stage.arrays; ++j) {
+      in_place |= stage.slots[j].read && operands[j].data == operands[i].data;
+    }
+  }
+
   for (const Step& step : stage.steps) {
-    const Tile tile = {step.is_pass ? rows : 1, step.is_pass ? length : rows, operands.data(),
-                       context.uniforms};
-    context.code[step.function].along(tile);
+    const StepCode& code = context.code[step.function];
+    Tile tile = {1, rows, operands.data(), context.uniforms, in_place};
+    if (step.is_pass) tile.lines = across ? length : rows;
+    if (step.is_pass && !across) tile.width = length;
+    (step.is_pass && across ? code.across : code.along)(tile);
     for (const Fold& fold : step.folds) {
       if (fold.partial == fold.result) continue;
-      FinishChunk(context.target, fold, stage.slots[fold.partial].dtype, {tile});
+      FinishChunk(context.target, fold, stage.slots[fold.partial].dtype, {tile, across});
     }
   }
   return true;

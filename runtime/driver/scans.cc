@@ -140,6 +140,16 @@ Places PlacesOf(const T* values, int64_t count) {
   return {std::max(low, 1) - kBias - kFraction, finite ? std::max(high, 1) - kBias + 1 : 2048};
 }
 
+template <class T>
+HWY_INLINE auto LoadAsDoubles(const T* values) {
+  const hn::ScalableTag<double> d;
+  if constexpr (sizeof(T) == 8) {
+    return hn::LoadU(d, values);
+  } else {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), values));
+  }
+}
+
 template <int kLevels, class T, class... Totals>
 HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& sum,
                             Totals&... totals) {
@@ -150,15 +160,8 @@ HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& s
     AddInLevels<kLevels>(values, count, top - kLevelPlaces, sum, totals..., total);
     sum.Add(hn::ReduceSum(d, hn::Sub(total, bias)));
   } else {
-    auto plain = hn::Zero(d);
-    for (int64_t i = 0; i < count; i += hn::Lanes(d)) {
-      __builtin_prefetch(values + i + (1 << kBlockBits));
-      hn::Vec<decltype(d)> rest;
-      if constexpr (sizeof(T) == 8) {
-        rest = hn::LoadU(d, values + i);
-      } else {
-        rest = hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), values + i));
-      }
+    const auto add = [&](int64_t i, auto& plain) HWY_ATTR {
+      auto rest = LoadAsDoubles(values + i);
       [[maybe_unused]] const auto extract = [&](auto& total) HWY_ATTR {
         const auto next = hn::Add(total, rest);
         rest = hn::Sub(rest, hn::Sub(next, total));
@@ -166,12 +169,20 @@ HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& s
       };
       (extract(totals), ...);
       plain = hn::Add(plain, rest);
+    };
+    auto even = hn::Zero(d);
+    auto odd = hn::Zero(d);
+    for (int64_t i = 0; i < count; i += 2 * hn::Lanes(d)) {
+      __builtin_prefetch(values + i + (1 << kBlockBits));
+      add(i, even);
+      add(i + hn::Lanes(d), odd);
     }
-    sum.Add(hn::ReduceSum(d, plain));
+    sum.Add(hn::ReduceSum(d, hn::Add(even, odd)));
   }
 }
 
-// `count` is a whole number of vectors. False if the values are too far apart, or too large.
+// `count` is a whole number of vectors of floats. False if the values are too far apart, or too
+// large.
 template <class T>
 bool AddBlock(const T* values, int64_t count, ExactSum& sum) {
   const auto [bottom, top] = PlacesOf(values, count);
@@ -186,7 +197,7 @@ bool AddBlock(const T* values, int64_t count, ExactSum& sum) {
 
 template <class T>
 void AddAll(const T* values, int64_t count, ExactSum& sum) {
-  const int64_t lanes = hn::Lanes(hn::ScalableTag<T>());
+  const int64_t lanes = hn::Lanes(hn::ScalableTag<float>());
   while (count > 0) {
     const int64_t whole = std::min<int64_t>(count, 1 << kBlockBits) & -lanes;
     const int64_t taken = whole > 0 ? whole : count;

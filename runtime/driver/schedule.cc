@@ -24,7 +24,9 @@ constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
 // The least work that pays for a thread that must be woken, and for one that is spinning.
 constexpr double kWorkerNanoseconds = 8000;
 constexpr double kAwakeWorkerNanoseconds = 1500;
-constexpr int64_t kLonePrefetch = 4096;  // Bytes.
+constexpr int64_t kLineElements = 64;       // Fill whole cache lines, whatever their type.
+constexpr int64_t kShortestSafeLead = 192;  // Bytes; see TrailsAnOutput.
+constexpr int kLeastPrefetchCost = 12;  // Cheaper passes would end up waiting for the prefetches.
 constexpr int64_t kGroupsPerWorker = 8;
 
 // Whether steps could use the slot in place, given the right strides.
@@ -34,6 +36,13 @@ int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(by
 
 // Lines whose stride is a large power of two would fight over the same cache sets.
 int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 512 == 0 ? 64 : 0); }
+
+// The size, near `most` and a multiple of `unit`, of pieces of `count` that `workers` share evenly.
+int64_t EvenPiece(int64_t count, int64_t most, int workers, int64_t unit) {
+  if (workers == 1) return most;
+  const int64_t pieces = CeilDiv(CeilDiv(count, most), workers) * workers;
+  return CeilDiv(CeilDiv(count, pieces), unit) * unit;
+}
 
 }  // namespace
 
@@ -52,8 +61,8 @@ Status Schedule::Decide() {
   element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
   beyond_l2_ =
       rows_ * row_length_ > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
-  passes_ = static_cast<int>(std::ranges::count(stage.steps, true, &Step::is_pass));
-  revisits_ = passes_ > 1 || stage.counts;
+  beyond_l3_ = beyond_l2_ && rows_ * row_length_ > CpuCapabilities().l3_bytes / element_bytes_;
+  revisits_ = stage.counts || std::ranges::count(stage.steps, true, &Step::is_pass) > 1;
 
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
                              stage.cost / context.target.vector_bytes;
@@ -84,6 +93,7 @@ void Schedule::Follow(const Schedule& model) {
   workers = 1;
   shares_rows = false;
   streams = model.streams;
+  in_place = model.in_place;
   skips_copy = false;
   keeps_whole_rows = model.keeps_whole_rows;
   worker_bytes = model.worker_bytes;
@@ -113,7 +123,7 @@ Walk Schedule::ChooseWalk() const {
 
   const Dimension& columns = layout.outer.last();
   const bool denser = layout.Density(columns) > layout.Density(layout.inner.last());
-  if (row_length_ <= kShortRow) return denser ? Walk::kColumns : Walk::kShortRows;
+  if (IsShortRow(stage, row_length_)) return denser ? Walk::kColumns : Walk::kShortRows;
   return !contiguous && denser && columns.size >= kFewestColumns ? Walk::kColumns
                                                                  : Walk::kContiguous;
 }
@@ -127,6 +137,7 @@ bool Schedule::StagesElements() const {
     const Slot& slot = stage.slots[i];
     if (slot.extent == Extent::kRows || (across && slot.extent == Extent::kColumns)) continue;
     if (!IsMemory(slot) || lanes().last().strides[i] != SizeOf(slot.dtype)) return true;
+    if (TrailsAnOutput(i)) return true;
   }
   return layout.inner.rank() > 1;
 }
@@ -140,7 +151,8 @@ void Schedule::CutAlong() {
   if (stage.reduces) {
     layout.inner.Cut(kChunk, kShortestDirectChunk);
   } else {
-    const int64_t most = std::max(transposed ? 0 : tile, transposed_side);
+    int64_t most = std::max(transposed ? 0 : tile, transposed_side);
+    if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);
     layout.inner.Cut(most, most);
   }
 
@@ -151,7 +163,7 @@ void Schedule::CutAlong() {
     const int64_t for_transposing =
         std::clamp(transposed_side * transposed_side / length, kTransposedLines, transposed_side);
     rows = std::clamp(tile / length, transposed ? for_transposing : 1, kMostRows);
-    rows = std::min(rows, CeilDiv(rows_, workers));
+    rows = EvenPiece(rows_, rows, workers, transposed ? kTransposedLines : 1);
     fewest = kSmallestDirectTile / length;
   }
   layout.outer.Cut(rows, fewest);
@@ -163,11 +175,10 @@ void Schedule::CutAcross(Walk walk) {
   const bool once = walk == Walk::kColumns && !revisits_ && !StagesElements();
   const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
   int64_t rows = once ? kMostRows : bytes / (element_bytes_ * layout.inner.capacity() + row_bytes_);
-  if (layout.inner.blocks() == 1) rows = std::min(rows, CeilDiv(rows_, workers));
-  rows = std::clamp<int64_t>(rows / 64 * 64, 64, kMostRows);
-  // A few wide tiles should be equal, or one worker waits for another.
-  if (workers > 1) rows = CeilDiv(CeilDiv(rows_, CeilDiv(rows_, rows)), 64) * 64;
-  layout.outer.Cut(rows, 16);
+  rows = std::clamp(rows / kLineElements * kLineElements, kLineElements, kMostRows);
+  // One tile of long rows is better shared by its chunks than cut into narrow ones.
+  const bool is_one_tile = rows_ <= rows && layout.inner.blocks() > 1;
+  layout.outer.Cut(is_one_tile ? rows : EvenPiece(rows_, rows, workers, kLineElements), 16);
 }
 
 void Schedule::ShareWork() {
@@ -182,36 +193,65 @@ void Schedule::ShareWork() {
   workers = static_cast<int>(std::min<int64_t>(workers, shares_rows ? chunks : tiles));
 }
 
+// A CPU matches a load with earlier stores by the low bits of their addresses. If an output runs
+// just ahead of an input in those bits, each vector waits for the one before it, at a third of the
+// speed. Neighbouring allocations of a round size do that, and staging the input prevents it.
+bool Schedule::TrailsAnOutput(int slot) const {
+  const Slot& input = stage.slots[slot];
+  if (across || !beyond_l2_ || input.home != Home::kArray || input.extent != Extent::kElements ||
+      !input.read) {
+    return false;
+  }
+  for (int i = 0; i < stage.arrays; ++i) {
+    const Slot& output = stage.slots[i];
+    if (!output.written || output.extent != Extent::kElements ||
+        SizeOf(output.dtype) != SizeOf(input.dtype)) {
+      continue;
+    }
+    // Stores that bypass the cache are matched on fewer bits.
+    const intptr_t period = beyond_l3_ && !output.read ? 4 << 10 : 64 << 10;
+    const intptr_t lead = (layout.origin(i) - layout.origin(slot)) & (period - 1);
+    if (lead > 0 && lead < kShortestSafeLead) return true;
+  }
+  return false;
+}
+
 bool Schedule::IsDirect(int slot) const {
   const Slot& array = stage.slots[slot];
   if (array.home == Home::kFactor) return true;
-  if (!IsMemory(array) || !layout.is_aligned(slot)) return false;
+  if (!IsMemory(array) || !layout.is_aligned(slot) || TrailsAnOutput(slot)) return false;
   if (!layout.outer.IsEvenlySpaced(slot) || !layout.inner.IsEvenlySpaced(slot)) return false;
   if (across && array.extent == Extent::kColumns) return true;
   const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();
   return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
 }
 
-Buffer Schedule::InPlace(int number) const {
+// Whether the slot is an output that the stage also reads, under this or another name.
+bool Schedule::IsOverwritten(int slot) const {
+  if (!stage.slots[slot].written) return false;
+  for (int i = 0; i < stage.arrays; ++i) {
+    if (stage.slots[i].read && layout.origin(i) == layout.origin(slot)) return true;
+  }
+  return false;
+}
+
+Buffer Schedule::DirectBuffer(int number) const {
   const Slot& slot = stage.slots[number];
   Buffer buffer = {Buffer::kDirect, lines().last().strides[number], 0, 0, false};
-  if (!beyond_l2_ || across || slot.extent != Extent::kElements) return buffer;
-  if (rows_ * row_length_ <= CpuCapabilities().l3_bytes / element_bytes_) return buffer;
+  if (!beyond_l3_ || across || slot.extent != Extent::kElements) return buffer;
   const int64_t next_tile = buffer.stride * lines().capacity();
-  buffer.ahead =
-      passes_ == 1 ? kLonePrefetch : (std::abs(next_tile) <= kL2TileBytes ? next_tile : 0);
+  const bool prefetches = stage.cost >= kLeastPrefetchCost && std::abs(next_tile) <= kL2TileBytes;
+  buffer.ahead = prefetches ? next_tile : 0;
 
   // A short line's tail would mix the two kinds of store in one cache line, which is slow.
   const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
-  buffer.streams = slot.written && !slot.read && (line_bytes % 64 == 0 || line_bytes >= 2048);
-  for (int i = 0; i < stage.arrays; ++i) {
-    buffer.streams &= i == number || layout.origin(i) != layout.origin(number);
-  }
+  buffer.streams =
+      slot.written && !IsOverwritten(number) && (line_bytes % 64 == 0 || line_bytes >= 2048);
   return buffer;
 }
 
 void Schedule::PlaceBuffers() {
-  streams = false;
+  streams = in_place = false;
   const int64_t chunks = layout.inner.blocks();
   const int slots = static_cast<int>(stage.slots.size());
   int64_t kept_bytes = 0;
@@ -219,8 +259,9 @@ void Schedule::PlaceBuffers() {
     const Slot& slot = stage.slots[i];
     const int64_t size = slot.home == Home::kExactSum ? sizeof(ExactSum) : SizeOf(slot.dtype);
     Buffer& buffer = buffers[i];
+    in_place |= IsOverwritten(i);
     if (i < stage.arrays && IsDirect(i)) {
-      buffer = InPlace(i);
+      buffer = DirectBuffer(i);
       streams |= buffer.streams;
     } else if (slot.extent == Extent::kRows) {
       const int64_t bytes = Aligned(layout.outer.capacity() * size);

@@ -16,10 +16,13 @@
 namespace lanewise {
 
 // These four decide the order of summation.
-inline constexpr int64_t kShortRow = 8;       // Rows up to this long are always walked across.
-inline constexpr int64_t kChunk = 8192;       // Elements in a chunk, walking along.
-inline constexpr int64_t kChunkAcross = 256;  // And walking across.
-inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
+inline constexpr int64_t kChunk = 8192;               // Elements in a chunk, walking along.
+inline constexpr int64_t kChunkAcross = 256;          // And walking across.
+inline constexpr int64_t kShortestDirectChunk = 256;  // Shorter runs of a row are staged together.
+// Such rows are always walked across. A fold along a row pays for joining its lanes.
+inline bool IsShortRow(const Stage& stage, int64_t length) {
+  return stage.walks_across && length <= (stage.reduces ? 16 : 8);
+}
 static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
 
 // A slot's place in a worker's scratch memory.
@@ -38,7 +41,7 @@ class Schedule {
   Schedule(const Context& context, const Stage& stage)
       : context(context), stage(stage), layout(context, stage) {}
   Schedule(const Context& context, const Stage& stage, const Window& window)
-      : context(context), stage(stage), layout(context, stage, window) {}
+      : context(context), stage(stage), layout(stage, window) {}
 
   // Fills in the fields below, or refuses a stage that is too large. It must have rows.
   Status Decide();
@@ -55,6 +58,7 @@ class Schedule {
 
   bool across;
   bool streams;     // Some output does.
+  bool in_place;    // As in Tile.
   bool skips_copy;  // What the stage's last copy would read is made in its destination instead.
   int workers;
   bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
@@ -70,8 +74,10 @@ class Schedule {
   void CutAlong();
   void CutAcross(Walk walk);
   void ShareWork();
+  bool TrailsAnOutput(int slot) const;
   bool IsDirect(int slot) const;
-  Buffer InPlace(int slot) const;
+  bool IsOverwritten(int slot) const;
+  Buffer DirectBuffer(int slot) const;
   void PlaceBuffers();
   bool SkipsCopy() const;
 
@@ -79,9 +85,9 @@ class Schedule {
   int64_t row_length_;
   int64_t element_bytes_;  // Summed over the slots that have a value for each element.
   int64_t row_bytes_;      // And over those that have one for each row.
-  int passes_;
-  bool revisits_;  // A tile is read again, by a later pass or a reducer's scan.
+  bool revisits_;          // A tile is read again, by a later pass or a reducer's scan.
   bool beyond_l2_;
+  bool beyond_l3_;
 };
 
 }  // namespace lanewise

@@ -44,8 +44,8 @@ void GatherTile(const Schedule& schedule, int number, const Place& place, std::b
   const Slot& slot = schedule.stage.slots[number];
   const Context& context = schedule.context;
   Box box = BoxOf(schedule, number, place, line_stride);
-  Gather(context.binding, context.kernel.lookups[slot.id], box, to,
-         CornerOf(schedule, number, place), CornerOf(schedule, slot.positions, place));
+  Gather(context, context.kernel.lookups[slot.id], box, to, CornerOf(schedule, number, place),
+         CornerOf(schedule, slot.positions, place));
 }
 
 bool Stager::Fit(const Schedule& schedule, int number, const Place& place) {
@@ -73,9 +73,8 @@ void Stager::In(const Schedule& schedule, int number, const Place& place, std::b
   if (looks_up) return GatherTile(schedule, number, place, buffer, schedule.buffers[number].stride);
   if (slot.home == Home::kIndex) {
     return BoxOf(schedule, number, place).ForEachLine([&](const Offsets& at, const Edge& line) {
-      // A line's elements are adjacent in the buffer, unless the tile is one element wide.
-      FillIndices(target, buffer + at.buffer, line.strides.buffer, line.size,
-                  schedule.layout.origin(number) + offset + at.array, line.strides.array);
+      FillIndices(target, slot.dtype, buffer + at.buffer, line,
+                  schedule.layout.origin(number) + offset + at.array);
     });
   }
   const std::byte* array = schedule.layout.At(number, offset);

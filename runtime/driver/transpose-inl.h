@@ -29,9 +29,10 @@ HWY_INLINE bool ForBlocks(const Lines<T> lines, const Transposer& transpose) {
     const int64_t i = std::min(next_element, lines.width - kWidth);
     transpose(lines.from + j * lines.from_stride + i, lines.to + i * lines.to_stride + j);
   };
-  // The hardware cannot guess that the next lines are wanted, so far are they from these.
+  // The hardware cannot guess that the next lines are wanted, if they are far from these.
   const auto prefetch = [](const T* first, int64_t stride, int64_t count, int64_t element) {
-    if (element % (64 / sizeof(T)) != 0) return;
+    constexpr int64_t kLine = 64 / sizeof(T);
+    if (std::abs(stride) <= kLine || element % kLine != 0) return;
     for (int64_t i = 0; i < count; ++i) __builtin_prefetch(first + i * stride + element, 0, 2);
   };
   if (std::abs(from_stride) > std::abs(to_stride)) {

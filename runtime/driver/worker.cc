@@ -153,7 +153,7 @@ class Worker {
     const bool across = schedule_.across;
     return {across ? place_.chunk.count : place_.rows.count,
             across ? place_.rows.count : place_.chunk.count, operands_.data(),
-            schedule_.context.uniforms};
+            schedule_.context.uniforms, schedule_.in_place};
   }
 
   void Run(const Step& step) {

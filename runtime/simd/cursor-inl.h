@@ -6,6 +6,7 @@
 #define LANEWISE_RUNTIME_SIMD_CURSOR_INL_H_
 #endif
 
+#include <algorithm>
 #include <cstdint>
 
 #include "hwy/highway.h"
@@ -17,6 +18,8 @@ namespace lanewise::HWY_NAMESPACE {
 
 // Whether a partial vector costs no more than a whole one.
 inline constexpr bool kCheapMasks = !HWY_MEM_OPS_MIGHT_FAULT;
+
+inline constexpr int64_t kCacheLineBytes = 64;
 
 // A copy of a slot's operand, which stores cannot alias, so that it stays in registers.
 template <class T, Extent kExtent>
@@ -72,14 +75,27 @@ HWY_INLINE void StreamPieces(hn::Vec<D> elements, hn::TFromD<D>* to) {
   }
 }
 
-// The vector at `index` in `line`: whole, or if `kPartial` only its first `count` lanes. The others
-// load as zero, are not stored, and do not count in folds.
+// The vector at `index` in `line`: whole, or if `kPartial` only `count` of its lanes. The others do
+// not count in folds, and a store gives them no other value than they have or will get.
 template <class Op, bool kAcross, bool kPartial>
 struct Cursor {
   int64_t line;
   int64_t index;
+  int unrolled = 0;       // Which of the loop's vectors this is.
+  bool bypasses = false;  // Whether `Write` may store past the caches.
   int64_t count = 0;
-  int unrolled = 0;  // Which of the loop's vectors this is.
+  bool overlaps = false;  // All lanes are within the line, though only some count.
+  int64_t skipped = 0;    // Then, how many lanes come before those.
+  bool blends = true;     // And whether a store must keep what the others hold.
+
+  // For `count` elements from `index` in a line of `width`. Without masks it takes in their
+  // neighbours, if there are enough, which is much cheaper than a load or store of only a few.
+  static HWY_INLINE Cursor Within(int64_t width, int64_t line, int64_t index, int64_t count,
+                                  bool in_place = true) {
+    const bool overlaps = !kCheapMasks && width >= Op::count();
+    const int64_t start = overlaps ? std::min(index, width - Op::count()) : index;
+    return {line, start, 0, false, count, overlaps, index - start, in_place};
+  }
 
   template <class T, Extent kExtent>
   HWY_INLINE auto Load(const Handle<T, kExtent>& slot) const {
@@ -94,7 +110,8 @@ struct Cursor {
     } else if constexpr (kCheapMasks) {
       return Widen<T>(d, hn::LoadN(Tag(), slot.At(line, index), count));
     } else {
-      return Widen<T>(d, LoadFew<Tag>(slot.At(line, index), count));
+      const Stored<T>* from = slot.At(line, index);
+      return Widen<T>(d, HWY_LIKELY(overlaps) ? hn::LoadU(Tag(), from) : LoadFew<Tag>(from, count));
     }
   }
 
@@ -118,6 +135,10 @@ struct Cursor {
       hn::StoreU(elements, Tag(), slot.At(line, index));
     } else if constexpr (kCheapMasks) {
       hn::StoreN(elements, Tag(), slot.At(line, index), count);
+    } else if (HWY_LIKELY(overlaps)) {
+      Stored<T>* to = slot.At(line, index);
+      if (!blends) return hn::StoreU(elements, Tag(), to);
+      hn::StoreU(hn::IfThenElse(Counted(Tag()), elements, hn::LoadU(Tag(), to)), Tag(), to);
     } else {
       StoreFew<Tag>(elements, slot.At(line, index), count);
     }
@@ -130,7 +151,7 @@ struct Cursor {
     if constexpr (HWY_ARCH_X86 && !kAcross && !kPartial && Tag().MaxBytes() >= 16) {
       const auto elements = Op::template Elements<T>(value);
       Stored<T>* to = slot.At(line, index);
-      if (slot.streams() && reinterpret_cast<uintptr_t>(slot.At(line, 0)) % 16 == 0) {
+      if (HWY_UNLIKELY(bypasses) && slot.streams() && reinterpret_cast<uintptr_t>(to) % 16 == 0) {
         return StreamPieces<Tag>(elements, to);
       }
       hn::StoreU(elements, Tag(), to);
@@ -145,7 +166,7 @@ struct Cursor {
     if constexpr (!HWY_HAVE_SCALABLE && !kAcross && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
       // Once for each cache line is enough.
-      if (unrolled * kBytes % 64 != 0 || slot.ahead() == 0) return;
+      if (unrolled * kBytes % kCacheLineBytes != 0) return;
       __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead(), 0, 2);
     }
   }
@@ -158,11 +179,17 @@ struct Cursor {
   // clang-format on
 
  private:
+  template <class D>
+  HWY_INLINE hn::Mask<D> Counted(D d) const {
+    if constexpr (kCheapMasks) return hn::FirstN(d, count);
+    return hn::AndNot(hn::FirstN(d, skipped), hn::FirstN(d, skipped + count));
+  }
+
   template <class V>
   HWY_INLINE void Update(V& accumulator, V next) const {
     // Walking across, a spare lane is a row of its own that is never stored.
     if constexpr (kPartial && !kAcross) {
-      next = hn::IfThenElse(hn::FirstN(typename Op::template TagOf<V>(), count), next, accumulator);
+      next = hn::IfThenElse(Counted(typename Op::template TagOf<V>()), next, accumulator);
     }
     accumulator = next;
   }

@@ -2,11 +2,12 @@
 //
 //   Walk::ForRows(op, tile, [&](auto row) {
 //     const auto scale = row.Load(scale_at);             // What does not vary within the row.
-//     row.ForElements(Unroll<4>(), [&](auto at, auto& total) {
+//     row.Fold(Unroll<4>(), [&](auto at, auto& total) {
 //       at.Sum(total, at.Load(x_at), scale);             // One accumulator for each reducer.
 //     }, total_at);
 //   });
 //
+// A pass that only stores calls `row.Map` instead.
 // SVE and RVV vectors cannot be members or array elements, so accumulators are parameter packs.
 #if defined(LANEWISE_RUNTIME_SIMD_WALK_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef LANEWISE_RUNTIME_SIMD_WALK_INL_H_
@@ -18,6 +19,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "hwy/highway.h"
 #include "runtime/program.h"
@@ -53,43 +55,89 @@ template <class Op>
 struct RowAlong {
   int64_t line;
   int64_t width;
+  bool in_place;
 
   template <class T>
   HWY_INLINE auto Load(const Rows<T>& slot) const {
     return Broadcast<Op, T>(slot.At(0, line));
   }
 
+  // Which element falls in which lane depends on the row's length alone.
   template <int kUnroll, class Body, class... Reducers>
-  HWY_INLINE void ForElements(Unroll<kUnroll> /*unroll*/, const Body& body,
-                              const Reducers&... reducers) const {
-    // A group of registers already is several vectors.
-    constexpr int kVectors = std::max(kUnroll >> Op::kGroupLog2, 1);
+  HWY_INLINE void Fold(Unroll<kUnroll> /*unroll*/, const Body& body,
+                       const Reducers&... reducers) const {
+    constexpr int kVectors = VectorsAtOnce(kUnroll);
     const int64_t lanes = Op::count();
+    const int64_t rest = width & (lanes - 1);
     // An accumulator joins the total after so many terms, so that neither gets many in a chunk.
     const int64_t terms = kVectors * lanes < 8 ? 64 : 16;
     [&](typename Reducers::V... totals) LANEWISE_INLINE {
       int64_t i = 0;
-      LANEWISE_AS_WRITTEN
-      while (i + kVectors * lanes <= width) {
-        const int64_t end =
-            sizeof...(Reducers) > 0 ? std::min(width, i + terms * kVectors * lanes) : width;
-        const auto loop = [&](const auto& step) LANEWISE_INLINE {
-          LANEWISE_AS_WRITTEN
-          for (; i <= end - kVectors * lanes; i += kVectors * lanes) step(i);
-        };
-        Fork<kVectors, Reducers...>(loop, body, totals...);
+      // In a short row one accumulator will do, as the next rows hide its latency.
+      if (kVectors == 1 || width >= 3 * kVectors * lanes) {
+        LANEWISE_AS_WRITTEN
+        while (i + kVectors * lanes <= width) {
+          const int64_t end = std::min(width, i + terms * kVectors * lanes);
+          const auto loop = [&](const auto& step) LANEWISE_INLINE {
+            LANEWISE_AS_WRITTEN
+            for (; i <= end - kVectors * lanes; i += kVectors * lanes) step(i);
+          };
+          Fork<kVectors, Reducers...>(loop, body, totals...);
+        }
       }
       if constexpr (kVectors > 1) {
         LANEWISE_AS_WRITTEN
-        for (; i + lanes <= width; i += lanes) body(Whole{line, i}, totals...);
+        for (; i < width - rest; i += lanes) body(Whole{line, i}, totals...);
       }
-      if (i < width) body(Cursor<Op, false, true>{line, i, width - i}, totals...);
+      if (rest > 0) body(Partial::Within(width, line, width - rest, rest, in_place), totals...);
       ((*reducers.At(0, line) = Reducers::OfLanes(totals)), ...);
     }(Reducers::Identity()...);
   }
 
+  // On x86 a long row goes in up to three parts, so that the middle one stores whole cache lines of
+  // `output`. Other stores cost twice as much, and cannot bypass the cache.
+  template <int kUnroll, class T, Extent kExtent, class Body>
+  HWY_INLINE void Map(Unroll<kUnroll> /*unroll*/, const Handle<T, kExtent>& output,
+                      const Body& body) const {
+    constexpr int kVectors = VectorsAtOnce(kUnroll);
+    constexpr int64_t kLine = kCacheLineBytes / sizeof(T);
+    const int64_t lanes = Op::count();
+    const bool streams = HWY_ARCH_X86 && output.streams();
+    int64_t middle = 0;
+    int64_t end = width;
+    if (HWY_ARCH_X86 && width >= kFewestAlignedVectors * lanes) {
+      middle = -reinterpret_cast<uintptr_t>(output.At(line, 0)) % kCacheLineBytes / sizeof(T);
+      end = middle > 0 ? middle : width - (streams ? width % kLine : 0);
+    }
+    LANEWISE_AS_WRITTEN
+    for (int64_t i = 0; i < width;) {
+      const bool bypasses = streams && i == middle;
+      LANEWISE_AS_WRITTEN
+      for (; i <= end - kVectors * lanes; i += kVectors * lanes) {
+        [&]<int... kOwn>(std::integer_sequence<int, kOwn...>) LANEWISE_INLINE {
+          (body(Whole{line, i + kOwn * lanes, kOwn, bypasses}), ...);
+        }(std::make_integer_sequence<int, kVectors>());
+      }
+      if constexpr (kVectors > 1) {
+        LANEWISE_AS_WRITTEN
+        for (; i <= end - lanes; i += lanes) body(Whole{line, i, 0, bypasses});
+      }
+      // A vector that overlapped the streamed part would have to fetch it back.
+      if (i < end) body(Partial::Within(streams ? 0 : width, line, i, end - i, in_place));
+      if (!HWY_ARCH_X86) return;
+      i = end;
+      end = width - (streams && i == middle ? (width - i) % kLine : 0);
+    }
+  }
+
  private:
   using Whole = Cursor<Op, false, false>;
+  using Partial = Cursor<Op, false, true>;
+
+  static constexpr int64_t kFewestAlignedVectors = 32;
+
+  // A group of registers already is several vectors.
+  static constexpr int VectorsAtOnce(int unroll) { return std::max(unroll >> Op::kGroupLog2, 1); }
 
   // Has `loop` run `body` on `kVectors` neighbouring vectors, each with new accumulators, and joins
   // those into `totals`.
@@ -99,7 +147,7 @@ struct RowAlong {
       const auto with_own = [&](const auto& earlier) LANEWISE_INLINE {
         loop([&](int64_t i) LANEWISE_INLINE {
           earlier(i);
-          body(Whole{line, i + (kVectors - 1) * Op::count(), 0, kVectors - 1}, own...);
+          body(Whole{line, i + (kVectors - 1) * Op::count(), kVectors - 1}, own...);
         });
       };
       if constexpr (kVectors == 1) {
@@ -117,8 +165,9 @@ struct Along {
   static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, const Body& body) {
     const int64_t lines = tile.lines;
     const int64_t width = tile.width;
+    const bool in_place = tile.in_place;
     LANEWISE_AS_WRITTEN
-    for (int64_t line = 0; line < lines; ++line) body(RowAlong<Op>{line, width});
+    for (int64_t line = 0; line < lines; ++line) body(RowAlong<Op>{line, width, in_place});
   }
 };
 
@@ -130,10 +179,7 @@ HWY_INLINE void ForCountedVectors(int64_t index, int64_t width, const Visit& vis
   while (index < width) {
     const int64_t count = std::min(Op::count(), width - index);
     LANEWISE_AS_WRITTEN
-    do {
-      visit(index, count);
-      index += Op::count();
-    } while (index + Op::count() <= width);
+    for (; index <= width - count; index += Op::count()) visit(index, count);
   }
 }
 
@@ -149,14 +195,19 @@ struct RowsAcross {
   }
 
   template <int kUnroll, class Body, class... Reducers>
-  HWY_INLINE void ForElements(Unroll<kUnroll> /*unroll*/, const Body& body,
-                              const Reducers&... reducers) const {
+  HWY_INLINE void Fold(Unroll<kUnroll> /*unroll*/, const Body& body,
+                       const Reducers&... reducers) const {
     [&](typename Reducers::V... totals) LANEWISE_INLINE {
       LANEWISE_AS_WRITTEN
       for (auto at = first; at.line < end; ++at.line) body(at, totals...);
       if (first.line > 0) ((totals = Reducers::Join(first.Load(reducers), totals)), ...);
       (first.Store(reducers, totals), ...);
     }(Reducers::Identity()...);
+  }
+
+  template <class Unroll, class Output, class Body>
+  HWY_INLINE void Map(Unroll unroll, const Output& /*output*/, const Body& body) const {
+    Fold(unroll, body);
   }
 };
 
@@ -178,7 +229,7 @@ struct Across {
         for (; i + lanes <= width; i += lanes) body(RowsAcross<Op, false>{{line, i}, end});
       }
       ForCountedVectors<Op>(i, width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
-        body(RowsAcross<Op, true>{{line, index, count}, end});
+        body(RowsAcross<Op, true>{Cursor<Op, true, true>::Within(width, line, index, count), end});
       });
     }
   }
@@ -187,8 +238,9 @@ struct Across {
 // A row step: a map over the one line of row values.
 template <class Op, class Body>
 HWY_INLINE void ForRowValues(Op /*op*/, const Tile& tile, const Body& body) {
-  ForCountedVectors<Op>(0, tile.width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
-    body(Cursor<Op, false, true>{0, index, count});
+  const int64_t width = tile.width;
+  ForCountedVectors<Op>(0, width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
+    body(Cursor<Op, false, true>::Within(width, 0, index, count));
   });
 }
 

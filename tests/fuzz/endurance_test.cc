@@ -45,6 +45,14 @@ TEST_F(HugeTest, Map) {
   EXPECT_EQ(std::ranges::count(zeros_.last(kColumns), 8), kColumns);
 }
 
+TEST_F(HugeTest, PositionsAreComparedIn64Bits) {
+  ASSERT_TRUE(mark_from(zeros_, kSize - 5).ok());
+  EXPECT_EQ(zeros_.front(), 0);
+  EXPECT_EQ(std::ranges::count(zeros_.last(2 * kColumns), 1), 5);
+  ASSERT_TRUE(mark_from(zeros_.last(kColumns), kSize).ok());  // No i32 holds this bound.
+  EXPECT_EQ(std::ranges::count(zeros_.last(kColumns), 1), 0);
+}
+
 TEST_F(HugeTest, Reduce) {
   zeros_.back() = 1;
   std::vector<int64_t> rows(kColumns, -1);

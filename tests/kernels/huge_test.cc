@@ -2,8 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
+#include <numeric>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -29,6 +32,39 @@ TEST(Huge, AMeanDownColumnsKeepsItsPrecision) {
     ASSERT_TRUE(IsOk(
         CallWith({target.name}, "probes.column_mean", View(ones.data(), {kRows, 2}), View(means))));
     EXPECT_THAT(means, testing::Each(1)) << target.name;
+  }
+}
+
+// Beyond the cache, the middle of each row is stored in another way than its ends.
+TEST(Huge, RowsThatStartAnywhereInACacheLineAreStoredWhole) {
+  constexpr int64_t kLength = 1001;
+  const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 4 + 100;
+  std::vector<float> x(rows * kLength);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i % 4093);
+  for (const Target& target : Targets()) {
+    std::vector<float> y(rows * (kLength + 2), -1);
+    ASSERT_TRUE(IsOk(CallWith({target.name}, "probes.scale", View(x.data(), {rows, kLength}), 2.0,
+                              View(y.data(), {rows, kLength}, {kLength + 2, 1}))));
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < std::ssize(y); ++i) {
+      const auto [row, column] = std::div(i, kLength + 2);
+      wrong += y[i] != (column < kLength ? 2 * x[row * kLength + column] : -1) ? 1 : 0;
+    }
+    EXPECT_EQ(wrong, 0) << target.name;
+  }
+}
+
+// The driver stages such an input.
+TEST(Huge, AnOutputJustAheadOfItsInputInTheLowAddressBits) {
+  constexpr int64_t kSize = 1 << 19;
+  constexpr int64_t kGap = 16;
+  for (const Target& target : Targets()) {
+    std::vector<float> memory(2 * kSize + kGap);
+    const std::span x = std::span(memory).first(kSize);
+    const std::span y = std::span(memory).last(kSize);
+    std::iota(x.begin(), x.end(), 0.0F);
+    ASSERT_TRUE(IsOk(CallWith({target.name}, "probes.scale", View(x), 2.0, View(y))));
+    EXPECT_TRUE(std::ranges::equal(x, y, [](float a, float b) { return 2 * a == b; }));
   }
 }
 

@@ -75,7 +75,8 @@ TEST_P(KnownAnswer, TheTailComputesLikeTheRest) {
   harness::Random random(0);
   harness::TrialRunner runner(0);
   for (const harness::Subject& map : maps) {
-    if (map.reference->counted_axes != 0) continue;
+    const std::span<const Axis> axes = map.kernel->parameters[map.MainArray()].axes;
+    if (map.reference->counted_axes != 0 || axes.empty()) continue;
     harness::Problem one;
     ASSERT_TRUE(IsOk(Sample(map, {.values = harness::Values::kTypical}, random, one)));
     for (size_t number = 0; number < one.inputs.size(); ++number) {
@@ -85,9 +86,9 @@ TEST_P(KnownAnswer, TheTailComputesLikeTheRest) {
         std::memcpy(one.inputs[number].data(), &tenth, sizeof(T));
       });
     }
-    const Axis axis = map.kernel->parameters[map.MainArray()].axes.back();
     harness::Outputs outputs;
-    ASSERT_TRUE(IsOk(runner.Run(Resized(one, axis, 37), {GetParam()}, outputs))) << map.Name();
+    ASSERT_TRUE(IsOk(runner.Run(Resized(one, axes.back(), 37), {GetParam()}, outputs)))
+        << map.Name();
     for (size_t number = 0; number < outputs.size(); ++number) {
       const harness::Bytes& y = outputs[number];
       const int64_t size = y.empty() ? 0 : SizeOf(one.dtype(number));
@@ -192,6 +193,19 @@ TEST_P(KnownAnswer, ArgmaxTakesTheFirstNanOrTheFirstOfEquals) {
   EXPECT_EQ(position, 0);
   Run("argmax", View(nans), Single(position));
   EXPECT_EQ(position, 1);
+}
+
+TEST_P(KnownAnswer, ArgmaxKeepsThoseRulesBetweenChunks) {
+  constexpr int64_t kApart = 8193;
+  for (const float value : {1.0F, kNan}) {
+    Floats x(5 * kApart, 0);
+    for (int64_t first = 4 * kApart; first >= 0; first -= kApart) {
+      x[first] = value;
+      int64_t position = -1;
+      Run("argmax", View(x), Single(position));
+      EXPECT_EQ(position, first);
+    }
+  }
 }
 
 TEST_P(KnownAnswer, IntegerProductsNeitherSaturateNorWrap) {
