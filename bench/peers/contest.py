@@ -81,7 +81,8 @@ def _results(
         hardest = min(rivals, key=lambda p: p.seconds / our_seconds[p.arrays], default=None)
         seconds = our_seconds[hardest.arrays if hardest else kinds[0]]
         times = {peer.name: peer.seconds for peer in rivals}  # The fastest way of each stays.
-        yield Result(case, interface, seconds, limit, hardest.name if hardest else None, times)
+        ratios = {peer.name: peer.seconds / our_seconds[peer.arrays] for peer in rivals}
+        yield Result(case, interface, seconds, limit, times, ratios)
 
 
 def _run(case: Case, peer_names: Sequence[str], rounds: int) -> Iterable[Result]:

@@ -25,13 +25,21 @@ class Result:
     interface: str
     seconds: float
     limit_seconds: float
-    hardest_peer: str | None
     peer_seconds: dict[str, float]
+    peer_ratios: dict[str, float]  # Each one's time over ours, on the same kind of array.
+
+    @property
+    def hardest_peer(self) -> str | None:
+        return min(self.peer_ratios, key=self.peer_ratios.__getitem__, default=None)
 
     @property
     def ratio(self) -> float:
-        assert self.hardest_peer
-        return self.peer_seconds[self.hardest_peer] / self.seconds
+        return min(self.peer_ratios.values())
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether even the limit is less than twice as fast as the hardest peer."""
+        return self.ratio * self.seconds < 2 * self.limit_seconds
 
     @property
     def share_of_limit(self) -> float:
@@ -71,7 +79,7 @@ def _summary(name: str, results: Sequence[Result]) -> Iterator[str]:
         share = statistics.geometric_mean(r.share_of_limit for r in results)
         yield (
             f"{name:28}{len(contested):6}{mean_ratio(contested):7.2f}{contested[0].ratio:7.2f}"
-            f"{losses:8}{share:10.0%}"
+            f"{losses:8}{sum(r.is_capped for r in contested):8}{share:10.0%}"
         )
 
 
@@ -82,7 +90,7 @@ def table(results: Sequence[Result]) -> Iterator[str]:
     )
     yield from map(_line, ranked(results))
     yield from (_line(r) for r in results if not r.hardest_peer)
-    yield f"\n{'Geometric means':28}{'Cases':>6}{'Ratio':>7}{'Worst':>7}{'Losses':>8}  Of limit"
+    yield f"\n{'Geometric means':28} Cases  Ratio  Worst  Losses  Capped  Of limit"
     yield from _summary("all", results)
     for interface in ("C++", "Python"):
         yield from _summary(f"from {interface}", [r for r in results if r.interface == interface])
@@ -90,3 +98,7 @@ def table(results: Sequence[Result]) -> Iterator[str]:
         for value in values:
             members = [r for r in results if getattr(r.case, field) == value]
             yield from _summary(f"{field} {value}", members)
+    for peer in dict.fromkeys(name for r in results for name in r.peer_ratios):
+        met = (r for r in results if peer in r.peer_ratios)
+        duels = [replace(r, peer_ratios={peer: r.peer_ratios[peer]}) for r in met]
+        yield from _summary(f"against {peer} alone", duels)
