@@ -32,6 +32,11 @@ constexpr int64_t kGroupsPerWorker = 8;
 // Whether steps could use the slot in place, given the right strides.
 bool IsMemory(const Slot& slot) { return slot.home == Home::kArray || slot.home == Home::kSums; }
 
+// A lookup reads its positions where they are.
+bool IsOnlyPositions(const Slot& slot) {
+  return slot.home == Home::kArray && !slot.read && !slot.written;
+}
+
 int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
 
 // Lines whose stride is a large power of two would fight over the same cache sets.
@@ -55,6 +60,7 @@ Status Schedule::Decide() {
   element_bytes_ = 1;
   row_bytes_ = 0;
   for (const Slot& slot : stage.slots) {
+    if (IsOnlyPositions(slot)) continue;
     if (slot.extent == Extent::kElements) element_bytes_ += SizeOf(slot.dtype);
     if (slot.extent == Extent::kRows) row_bytes_ += SizeOf(slot.dtype);
   }
@@ -136,6 +142,7 @@ bool Schedule::StagesElements() const {
   for (int i = 0; i < stage.arrays; ++i) {
     const Slot& slot = stage.slots[i];
     if (slot.extent == Extent::kRows || (across && slot.extent == Extent::kColumns)) continue;
+    if (IsOnlyPositions(slot) || (stage.last_copy && stage.last_copy->from == i)) continue;
     if (!IsMemory(slot) || lanes().last().strides[i] != SizeOf(slot.dtype)) return true;
     if (TrailsAnOutput(i)) return true;
   }
@@ -208,8 +215,10 @@ bool Schedule::TrailsAnOutput(int slot) const {
         SizeOf(output.dtype) != SizeOf(input.dtype)) {
       continue;
     }
+    // Beyond the cache, an update in place loses more by a copy than by waiting.
+    if (beyond_l3_ && output.read) continue;
     // Stores that bypass the cache are matched on fewer bits.
-    const intptr_t period = beyond_l3_ && !output.read ? 4 << 10 : 64 << 10;
+    const intptr_t period = beyond_l3_ ? 4 << 10 : 64 << 10;
     const intptr_t lead = (layout.origin(i) - layout.origin(slot)) & (period - 1);
     if (lead > 0 && lead < kShortestSafeLead) return true;
   }
@@ -218,7 +227,7 @@ bool Schedule::TrailsAnOutput(int slot) const {
 
 bool Schedule::IsDirect(int slot) const {
   const Slot& array = stage.slots[slot];
-  if (array.home == Home::kFactor) return true;
+  if (array.home == Home::kFactor || IsOnlyPositions(array)) return true;
   if (!IsMemory(array) || !layout.is_aligned(slot) || TrailsAnOutput(slot)) return false;
   if (!layout.outer.IsEvenlySpaced(slot) || !layout.inner.IsEvenlySpaced(slot)) return false;
   if (across && array.extent == Extent::kColumns) return true;
@@ -297,9 +306,8 @@ void Schedule::PlaceBuffers() {
 
 bool Schedule::SkipsCopy() const {
   if (!stage.last_copy) return false;
-  const Buffer& output = buffers[stage.last_copy->to];
-  if (!stage.reduces) return !output.streams;
-  return output.offset == Buffer::kDirect && layout.inner.blocks() == 1;
+  const bool is_direct = buffers[stage.last_copy->to].offset == Buffer::kDirect;
+  return !stage.reduces || (is_direct && layout.inner.blocks() == 1);
 }
 
 }  // namespace lanewise
