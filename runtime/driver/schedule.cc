@@ -156,9 +156,12 @@ void Schedule::CutAlong() {
                        std::countr_zero<uint64_t>(element_bytes_);
   const int64_t transposed_side = beyond_l2_ ? kFarTransposedSide : kTransposedSide;
   if (stage.reduces) {
-    layout.inner.Cut(kChunk, kShortestDirectChunk);
+    // An array that is transposed within the row needs several runs at once, however long they are.
+    const int rank = layout.inner.rank();
+    const bool crosses = rank > 1 && layout.Density(layout.inner[rank - 2]).adjacent > 0;
+    layout.inner.Cut(kChunk, crosses ? kChunk : kShortestDirectChunk);
   } else {
-    int64_t most = std::max(transposed ? 0 : tile, transposed_side);
+    int64_t most = std::max(transposed ? tile / kTransposedLines : tile, transposed_side);
     if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);
     layout.inner.Cut(most, most);
   }

@@ -16,9 +16,9 @@
 namespace lanewise {
 
 // These four decide the order of summation.
-inline constexpr int64_t kChunk = 8192;               // Elements in a chunk, walking along.
-inline constexpr int64_t kChunkAcross = 256;          // And walking across.
-inline constexpr int64_t kShortestDirectChunk = 256;  // Shorter runs of a row are staged together.
+inline constexpr int64_t kChunk = 8192;                // Elements in a chunk, walking along.
+inline constexpr int64_t kChunkAcross = 256;           // And walking across.
+inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
 // Such rows are always walked across. A fold along a row pays for joining its lanes.
 inline bool IsShortRow(const Stage& stage, int64_t length) {
   return stage.walks_across && length <= (stage.reduces ? 16 : 8);
