@@ -1,8 +1,9 @@
 #include "harness/trial.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <csignal>
-#include <cstdio>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -38,18 +39,13 @@ class AwkwardExecutor : public Executor {
   std::atomic<bool> shared_ = false;
 };
 
-struct Running {
-  const Problem& problem;
-  const Trial& trial;
-};
-std::atomic<const Running*> running = nullptr;
+// What to say if the call in progress faults. A signal handler could not put it together.
+std::atomic<const std::string*> crash_report = nullptr;
 
-// Not async-signal-safe, but kernels hold no lock that it needs and the process is lost anyway.
-void PrintRunningTrial(int signal) {
+void PrintCrashReport(int signal) {
   std::signal(signal, SIG_DFL);
-  if (const Running* crashed = running) {
-    std::fprintf(stderr, "%s: touched memory outside its arrays\n",
-                 crashed->trial.Describe(crashed->problem).c_str());
+  if (const std::string* report = crash_report) {
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, report->data(), report->size());
   }
   std::raise(signal);
 }
@@ -89,11 +85,11 @@ Status TrialRunner::Run(const Problem& problem, const Trial& trial, Outputs& out
   AwkwardExecutor executor(trial.threads);
   const Options options = {trial.target, trial.variant, &executor};
   const Kernel& kernel = *problem.subject.kernel;
-  const Running now = {problem, trial};
-  running = &now;
+  const std::string report = trial.Describe(problem) + ": touched memory outside its arrays\n";
+  crash_report = &report;
   const Status result = caller_ ? caller_(kernel, placement_.arguments(), options)
                                 : Call(kernel, placement_.arguments(), options);
-  running = nullptr;
+  crash_report = nullptr;
   was_threaded_ = executor.shared();
 
   outputs.assign(problem.inputs.size(), {});
@@ -111,8 +107,8 @@ Status TrialRunner::Run(const Problem& problem, const Trial& trial, Outputs& out
 }
 
 void ReportCrashes() {
-  std::signal(SIGSEGV, PrintRunningTrial);
-  std::signal(SIGBUS, PrintRunningTrial);
+  std::signal(SIGSEGV, PrintCrashReport);
+  std::signal(SIGBUS, PrintCrashReport);
 }
 
 }  // namespace lanewise::harness
