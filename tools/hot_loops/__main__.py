@@ -27,6 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--kernel", action="append", help="only this kernel; may be repeated")
     parser.add_argument("--target", choices=[a.target for a in ARCHITECTURES])
     parser.add_argument("--loops", action="store_true", help="print one trip of each hot loop")
+    parser.add_argument("--spills-only", action="store_true", help="model no cycles")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     return parser
 
@@ -37,7 +38,9 @@ def _load(path: Path, names: Sequence[str] | None) -> Spec:
     return dataclasses.replace(spec, kernels=kernels)
 
 
-def _survey_file(compiler: Compiler, probe: Path, path: Path, names: list[str] | None) -> Findings:
+def _survey_file(
+    compiler: Compiler, probe: Path | None, path: Path, names: list[str] | None
+) -> Findings:
     return survey_spec(compiler, probe, _load(path, names))
 
 
@@ -51,7 +54,7 @@ def _survey(architectures: Sequence[Architecture], args: argparse.Namespace) -> 
         parts: dict[str, list[Future[Findings]]] = {}
         for architecture in architectures:
             shared = Compiler(architecture, Path(directory))
-            probe = shared.probe()
+            probe = None if args.spills_only else shared.probe()
             parts[architecture.target] = jobs = []
             for number, path in enumerate(path for path in specs if specs[path].kernels):
                 compiler = Compiler(architecture, Path(directory, str(number)))

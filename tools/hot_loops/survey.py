@@ -22,7 +22,8 @@ def is_modelled(kernel: Kernel) -> bool:
     return not (gathers or any(s.factors for s in stages) or any(fold.source for fold in folds))
 
 
-def survey_spec(compiler: Compiler, probe: Path, spec: Spec) -> Findings:
+def survey_spec(compiler: Compiler, probe: Path | None, spec: Spec) -> Findings:
+    """Without a probe, it only counts spills."""
     architecture = compiler.architecture
     assembly = compiler.kernels(spec)
     findings = Findings(architecture.target)
@@ -34,7 +35,7 @@ def survey_spec(compiler: Compiler, probe: Path, spec: Spec) -> Findings:
             counts = [count for name, count in spills.items() if any(p in name for p in passes)]
             findings.spills[_name(kernel.name, program.name)] = max(counts, default=0)
 
-    if kernels := list(filter(is_modelled, spec.kernels)):
+    if probe and (kernels := list(filter(is_modelled, spec.kernels))):
         binary = compiler.link(assembly, [probe, *compiler.peers(spec, kernels)])
         code = model.disassemble(architecture, binary)
         for cpu in architecture.cpus:
@@ -59,7 +60,12 @@ def survey_gemm(compiler: Compiler) -> Findings:
 
 def _passes(spec: Spec, source: KernelSource, plan: Plan) -> list[str]:
     """The names of a plan's pass functions, which instances may share."""
-    steps = [StepPrinter(spec, plan, s, step).function() for s in plan.stages for step in s.passes]
+    steps = [
+        StepPrinter(spec, each, stage, step).function()
+        for each in filter(None, (plan, plan.narrow))
+        for stage in each.stages
+        for step in stage.passes
+    ]
     return [function.name for function in source.functions.values() if function.step in steps]
 
 
