@@ -24,7 +24,7 @@ def widest_type(step: Step) -> DType:
 def unroll(step: Step) -> int:
     """Enough vectors to hide an accumulator's latency, or a cheap map's loop overhead."""
     if not accumulators(step):
-        return 2 if step.cost <= 10 else 1
+        return 4 if step.cost <= 7 else 2 if step.cost <= 10 else 1
     vectors = 4 if step.cost <= 12 else 2 if step.cost <= 24 else 1
     while vectors > 1 and vectors * accumulators(step) > 8:
         vectors //= 2

@@ -36,7 +36,7 @@ void Pass1(const Tile& tile) {
   const Elements<BF16> x_at(tile, 0);
   const Elements<float> y_at(tile, 1);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.Map(Unroll<2>(), y_at, [&](auto at) LANEWISE_INLINE {
+    row.Map(Unroll<4>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       const auto y = at.Load(y_at);
       // samples.kernel:7: y += alpha * x
@@ -152,7 +152,7 @@ void Pass3(const Tile& tile) {
   const Elements<float> y_at(tile, 1);
   Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
     const auto div = row.Load(div_at);
-    row.Map(Unroll<2>(), y_at, [&](auto at) LANEWISE_INLINE {
+    row.Map(Unroll<4>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto e = at.Load(e_at);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto y = op.Mul(e, div);

@@ -92,7 +92,8 @@ struct Cursor {
   // neighbours, if there are enough, which is much cheaper than a load or store of only a few.
   static HWY_INLINE Cursor Within(int64_t width, int64_t line, int64_t index, int64_t count,
                                   bool in_place = true) {
-    const bool overlaps = !kCheapMasks && width >= Op::count();
+    // A sanitizer turns kCheapMasks off on SVE too, whose unpacked loads always count from lane 0.
+    const bool overlaps = !kCheapMasks && !HWY_TARGET_IS_SVE && width >= Op::count();
     const int64_t start = overlaps ? std::min(index, width - Op::count()) : index;
     return {line, start, 0, false, count, overlaps, index - start, in_place};
   }
@@ -174,8 +175,8 @@ struct Cursor {
   // clang-format off
   template <class V, class A> HWY_INLINE void Sum(V& total, A a) const { Update(total, Op::Add(a, total)); }
   template <class V, class A, class B> HWY_INLINE void Sum(V& total, A a, B b) const { Update(total, Op::MulAdd(a, b, total)); }
-  template <class V, class A> HWY_INLINE void Max(V& peak, A a) const { Update(peak, Op::Maximum(a, peak)); }
-  template <class V, class A> HWY_INLINE void Min(V& least, A a) const { Update(least, Op::Minimum(a, least)); }
+  template <class V, class A> HWY_INLINE void Max(V& peak, A a) const { Update(peak, Op::template Furthest<true>(a, peak)); }
+  template <class V, class A> HWY_INLINE void Min(V& least, A a) const { Update(least, Op::template Furthest<false>(a, least)); }
   // clang-format on
 
  private:

@@ -82,7 +82,14 @@ HWY_INLINE Halves<D> ToBF16(D d, hn::Vec<D> value) {
 template <class D>
 HWY_INLINE hn::Vec<D> FromF16(D d, Halves<D> half) {
   if constexpr (kHardwareF16) {
-    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), half));
+    auto value = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), half));
+    // Seeing where it came from, clang would compare in f16, and then have to widen each mask.
+#if HWY_TARGET == HWY_AVX2
+    asm("" : "+x"(value.raw));
+#elif HWY_TARGET_IS_NEON
+    asm("" : "+w"(value.raw));
+#endif
+    return value;
   } else {
     const hn::RebindToSigned<D> di;
     const auto bits = hn::PromoteTo(di, half);

@@ -169,6 +169,19 @@ class Lanes {
     return Extreme</*kGreatest=*/true>(Number(a), b);
   }
 
+  // Maximum or Minimum for a fold, where any NaN will do. Before AVX-512 a blend would compete with
+  // the comparisons for their two pipes.
+  template <bool kGreatest, class A, class V>
+  static HWY_INLINE V Furthest(A a, V so_far) {
+    const V value = Number(a);
+    if constexpr (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 && kIsFloat<V>) {
+      const V extreme = kGreatest ? hn::Max(value, so_far) : hn::Min(value, so_far);
+      return hn::Or(extreme, hn::VecFromMask(TagOf<V>(), hn::IsNaN(value)));
+    } else {
+      return Extreme<kGreatest>(value, so_far);
+    }
+  }
+
   template <class A, class B, class C>
   static HWY_INLINE auto Fma(A a, B b, C c) {
     if constexpr (HWY_NATIVE_FMA) {

@@ -43,7 +43,7 @@ struct Extreme : Rows<T> {
     }
   }
 
-  static HWY_INLINE V Join(V a, V b) { return kGreatest ? Op::Maximum(a, b) : Op::Minimum(a, b); }
+  static HWY_INLINE V Join(V a, V b) { return Op::template Furthest<kGreatest>(a, b); }
 
   static HWY_INLINE T OfLanes(V a) {
     if constexpr (Limits::has_quiet_NaN) {

@@ -103,15 +103,20 @@ struct RowAlong {
     constexpr int64_t kLine = kCacheLineBytes / sizeof(T);
     const int64_t lanes = Op::count();
     const bool streams = HWY_ARCH_X86 && output.streams();
-    int64_t middle = 0;
+    int64_t i = 0;
     int64_t end = width;
-    if (HWY_ARCH_X86 && width >= kFewestAlignedVectors * lanes) {
-      middle = -reinterpret_cast<uintptr_t>(output.At(line, 0)) % kCacheLineBytes / sizeof(T);
-      end = middle > 0 ? middle : width - (streams ? width % kLine : 0);
+    bool bypasses = streams;
+    const auto begin_part = [&](bool streamed) LANEWISE_INLINE {
+      bypasses = streamed;
+      end = streamed ? width - (width - i) % kLine : width;
+    };
+    if (HWY_ARCH_X86 && HWY_UNLIKELY(width >= std::max(kFewestAlignedVectors * lanes, 2 * kLine))) {
+      const auto head = -reinterpret_cast<uintptr_t>(output.At(line, 0)) % kCacheLineBytes;
+      begin_part(streams && head == 0);
+      if (head > 0) end = head / sizeof(T);
     }
     LANEWISE_AS_WRITTEN
-    for (int64_t i = 0; i < width;) {
-      const bool bypasses = streams && i == middle;
+    while (i < width) {
       LANEWISE_AS_WRITTEN
       for (; i <= end - kVectors * lanes; i += kVectors * lanes) {
         [&]<int... kOwn>(std::integer_sequence<int, kOwn...>) LANEWISE_INLINE {
@@ -124,9 +129,9 @@ struct RowAlong {
       }
       // A vector that overlapped the streamed part would have to fetch it back.
       if (i < end) body(Partial::Within(streams ? 0 : width, line, i, end - i, in_place));
-      if (!HWY_ARCH_X86) return;
+      if (!HWY_ARCH_X86 || HWY_LIKELY(end == width)) return;
       i = end;
-      end = width - (streams && i == middle ? (width - i) % kLine : 0);
+      begin_part(streams && !bypasses);
     }
   }
 
@@ -171,22 +176,31 @@ struct Along {
   }
 };
 
-// Calls `visit(index, count)` for each vector in `width`, from `index` on. One copy of the visitor
+// Calls `visit(cursor)` for each vector of a line. Where masks are cheap, one copy of the visitor
 // serves the whole vectors and the last, and its mask is made only twice.
-template <class Op, class Visit>
-HWY_INLINE void ForCountedVectors(int64_t index, int64_t width, const Visit& visit) {
-  LANEWISE_AS_WRITTEN
-  while (index < width) {
-    const int64_t count = std::min(Op::count(), width - index);
+template <class Op, bool kAcross, class Visit>
+HWY_INLINE void ForVectors(int64_t line, int64_t width, const Visit& visit) {
+  using Partial = Cursor<Op, kAcross, true>;
+  const int64_t lanes = Op::count();
+  int64_t i = 0;
+  if constexpr (kCheapMasks) {
     LANEWISE_AS_WRITTEN
-    for (; index <= width - count; index += Op::count()) visit(index, count);
+    while (i < width) {
+      const int64_t count = std::min(lanes, width - i);
+      LANEWISE_AS_WRITTEN
+      for (; i <= width - count; i += lanes) visit(Partial::Within(width, line, i, count));
+    }
+  } else {
+    LANEWISE_AS_WRITTEN
+    for (; i + lanes <= width; i += lanes) visit(Cursor<Op, kAcross, false>{line, i});
+    if (i < width) visit(Partial::Within(width, line, i, width - i));
   }
 }
 
 // A few elements of each of a vector of rows, one row to a lane.
-template <class Op, bool kPartial>
+template <class At>
 struct RowsAcross {
-  Cursor<Op, true, kPartial> first;
+  At first;
   int64_t end;
 
   template <class T>
@@ -214,22 +228,17 @@ struct RowsAcross {
 struct Across {
   // Few enough streams for prefetchers and cache sets, and enough to spread the cost of partials.
   static constexpr int64_t kLinesAtOnce = 8;
+  static constexpr int64_t kMostLastLines = 12;  // A few left over would not repay another sweep.
 
   template <class Op, class Body>
   static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, const Body& body) {
     const int64_t lines = tile.lines;
     const int64_t width = tile.width;
     LANEWISE_AS_WRITTEN
-    for (int64_t line = 0; line < lines; line += kLinesAtOnce) {
-      const int64_t end = std::min(line + kLinesAtOnce, lines);
-      int64_t i = 0;
-      if constexpr (!kCheapMasks) {
-        const int64_t lanes = Op::count();
-        LANEWISE_AS_WRITTEN
-        for (; i + lanes <= width; i += lanes) body(RowsAcross<Op, false>{{line, i}, end});
-      }
-      ForCountedVectors<Op>(i, width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
-        body(RowsAcross<Op, true>{Cursor<Op, true, true>::Within(width, line, index, count), end});
+    for (int64_t line = 0, end = 0; line < lines; line = end) {
+      end = lines - line <= kMostLastLines ? lines : line + kLinesAtOnce;
+      ForVectors<Op, true>(line, width, [&](auto first) LANEWISE_INLINE {
+        body(RowsAcross<decltype(first)>{first, end});
       });
     }
   }
@@ -238,10 +247,7 @@ struct Across {
 // A row step: a map over the one line of row values.
 template <class Op, class Body>
 HWY_INLINE void ForRowValues(Op /*op*/, const Tile& tile, const Body& body) {
-  const int64_t width = tile.width;
-  ForCountedVectors<Op>(0, width, [&](int64_t index, int64_t count) LANEWISE_INLINE {
-    body(Cursor<Op, false, true>::Within(width, 0, index, count));
-  });
+  ForVectors<Op, false>(0, tile.width, body);
 }
 
 }  // namespace lanewise::HWY_NAMESPACE

@@ -54,6 +54,19 @@ TEST(Huge, RowsThatStartAnywhereInACacheLineAreStoredWhole) {
   }
 }
 
+TEST(Huge, RowsOfOneCacheLineAreStoredWhole) {
+  constexpr int64_t kLength = 64;
+  const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 8 + 100;
+  const std::vector<double> x(rows * kLength, 1);
+  for (const Target& target : Targets()) {
+    std::vector<uint8_t> y(rows * (kLength + 1));
+    const View flags(reinterpret_cast<bool*>(y.data()), {rows, kLength}, {kLength + 1, 1});
+    ASSERT_TRUE(IsOk(
+        CallWith({target.name}, "probes.is_positive", View(x.data(), {rows, kLength}), flags)));
+    EXPECT_EQ(std::ranges::count(y, 1), rows * kLength) << target.name;
+  }
+}
+
 // The driver stages such an input.
 TEST(Huge, AnOutputJustAheadOfItsInputInTheLowAddressBits) {
   constexpr int64_t kSize = 1 << 19;
