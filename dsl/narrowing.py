@@ -1,4 +1,4 @@
-"""A rewrite that puts positions in 32-bit lanes. It holds while no axis has 2**31 elements."""
+"""A rewrite that puts positions in 32-bit lanes. It holds while they are below 2**31."""
 
 from dataclasses import replace
 from functools import cache

@@ -73,6 +73,7 @@ cc_library(
     hdrs = [
         "array.h",
         "call.h",
+        "footprint.h",
         "kernel.h",
         "options.h",
         "packed.h",

@@ -29,13 +29,23 @@ Status FindCode(const Kernel& kernel, const Program& program, const Target& targ
   return {};
 }
 
-const Program& ChooseProgram(const Kernel& kernel, const Instance& instance,
-                             const Binding& binding) {
-  const Program* narrow = instance.program->narrow;
-  for (Axis axis = 0; narrow != nullptr && axis < kernel.axes.size(); ++axis) {
-    if (binding.axis_sizes()[axis] > INT32_MAX) narrow = nullptr;
+// The two sum in different orders, so no other axis, such as that of a batch, may have a say.
+const Program& ChooseProgram(const Program& wide, const Binding& binding) {
+  if (wide.narrow == nullptr) return wide;
+  for (const Stage& stage : wide.narrow->stages) {
+    for (const Slot& slot : stage.slots.first(stage.arrays)) {
+      const bool is_narrow_index = slot.home == Home::kIndex && slot.dtype == DType::kI32;
+      if (is_narrow_index && binding.axis_sizes()[slot.id] > INT32_MAX) return wide;
+    }
   }
-  return narrow != nullptr ? *narrow : *instance.program;
+  return *wide.narrow;
+}
+
+bool WritesAnything(const Kernel& kernel, const Binding& binding) {
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    if (kernel.parameters[i].is_written() && !binding.footprint(i).empty()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -67,7 +77,7 @@ Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argu
   std::array<Uniform, kMaxUniforms> uniforms;
   LANEWISE_RETURN_IF_ERROR(binding.Bind(kernel, arguments));
   LANEWISE_RETURN_IF_ERROR(BindScalars(kernel, instance, arguments, scalars.data()));
-  const Program& program = ChooseProgram(kernel, instance, binding);
+  const Program& program = ChooseProgram(*instance.program, binding);
   const std::string_view failed =
       program.prepare(scalars.data(), binding.axis_sizes(), uniforms.data());
   if (!failed.empty()) return Error(kInvalidValue, kernel.name, ": assertion failed: ", failed);
@@ -76,10 +86,7 @@ Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argu
     LANEWISE_RETURN_IF_ERROR(CheckPositions(kernel, binding, lookup));
   }
 
-  const bool writes = std::ranges::any_of(kernel.parameters, [&](const Parameter& parameter) {
-    return parameter.is_written() && !binding.IsEmpty(parameter.axes);
-  });
-  if (!writes) return {};
+  if (!WritesAnything(kernel, binding)) return {};
   return RunProgram({kernel, binding, uniforms.data(), code, *target, variant, options.executor},
                     program, binding);
 }

@@ -25,6 +25,15 @@ class Executor {
   virtual bool IsAwake() { return false; }
 };
 
+// Runs every task on the calling thread.
+class SerialExecutor final : public Executor {
+ public:
+  int Concurrency() const override { return 1; }
+  void Run(int count, FunctionRef<void(int)> task) override {
+    for (int i = 0; i < count; ++i) task(i);
+  }
+};
+
 // The process's thread pool. Safe for concurrent and nested callers, and after a `fork` outside its
 // tasks. It starts threads when a call first needs them, and makes do with those it can get.
 Executor& DefaultExecutor();

@@ -178,7 +178,7 @@ struct Program {
   std::span<const Temporary> temporaries;
   std::span<const Stage> stages;
   std::span<const Code> code;
-  const Program* narrow = nullptr;  // A faster one, for calls in which every axis's size fits i32.
+  const Program* narrow = nullptr;  // A faster one, for calls in which its i32 indices fit.
 };
 
 // Lists for generated tables, written where they are used.

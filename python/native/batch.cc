@@ -9,6 +9,7 @@
 
 #include "runtime/call.h"
 #include "runtime/executor.h"
+#include "runtime/footprint.h"
 #include "runtime/program.h"
 
 namespace lanewise::python {
@@ -25,55 +26,35 @@ constexpr int64_t kWorkPerTask = 1 << 15;
 constexpr int64_t kWorkPerCall = 1 << 9;
 constexpr int64_t kCutAtMultiplesOf = 64;  // So that no two threads write one cache line.
 
-class CallingThread final : public Executor {
- public:
-  int Concurrency() const override { return 1; }
-  void Run(int count, FunctionRef<void(int)> task) override {
-    for (int i = 0; i < count; ++i) task(i);
-  }
-};
-
 int64_t Elements(const Array& array) {
   int64_t count = 1;
   for (int i = 0; i < array.rank; ++i) count *= array.shape[i];
   return count;
 }
 
-// The bytes from an array's lowest element to its highest.
-struct Extent {
-  intptr_t begin;
-  intptr_t end;
+struct Access : Footprint {
   bool written;
 };
-
-Extent ExtentOf(const Array& array, bool written) {
-  const auto first = reinterpret_cast<intptr_t>(array.data);
-  Extent extent = {first, first + static_cast<intptr_t>(SizeOf(array.dtype)), written};
-  for (int i = 0; i < array.rank; ++i) {
-    (array.strides[i] < 0 ? extent.begin : extent.end) += array.strides[i] * (array.shape[i] - 1);
-  }
-  return extent;
-}
 
 // True only if no array that is written meets another, so that the order cannot matter.
 bool AreIndependent(std::span<const BatchedCall> calls) {
   if (calls.size() == 1) return true;
-  std::vector<Extent> extents;
-  extents.reserve(4 * calls.size());
+  std::vector<Access> accesses;
+  accesses.reserve(4 * calls.size());
   for (const BatchedCall& call : calls) {
     for (size_t i = 0; i < call.arguments.size(); ++i) {
       const auto* array = std::get_if<Array>(&call.arguments[i]);
       if (array == nullptr || Elements(*array) == 0) continue;
-      extents.push_back(ExtentOf(*array, call.kernel->parameters[i].is_written()));
+      accesses.push_back({FootprintOf(*array), call.kernel->parameters[i].is_written()});
     }
   }
-  std::ranges::sort(extents, {}, &Extent::begin);
+  std::ranges::sort(accesses, {}, &Access::begin);
   intptr_t used_until = 0;
   intptr_t written_until = 0;
-  for (const Extent& extent : extents) {
-    if (extent.begin < (extent.written ? used_until : written_until)) return false;
-    used_until = std::max(used_until, extent.end);
-    if (extent.written) written_until = std::max(written_until, extent.end);
+  for (const Access& access : accesses) {
+    if (access.begin < (access.written ? used_until : written_until)) return false;
+    used_until = std::max(used_until, access.end);
+    if (access.written) written_until = std::max(written_until, access.end);
   }
   return true;
 }
@@ -88,12 +69,7 @@ bool CanCut(const BatchedCall& call) {
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     const auto* array = std::get_if<Array>(&call.arguments[i]);
     if (array == nullptr) continue;
-    if (!call.kernel->parameters[i].has_leading()) return false;
-    int64_t stride = SizeOf(array->dtype);
-    for (int axis = array->rank - 1; axis >= 0; --axis) {
-      if (array->strides[axis] != stride) return false;
-      stride *= array->shape[axis];
-    }
+    if (!call.kernel->parameters[i].has_leading() || !FootprintOf(*array).is_dense) return false;
   }
   return true;
 }
@@ -131,7 +107,7 @@ class SharedCalls {
   }
 
   Status Run(int workers, Options options) const {
-    CallingThread alone;
+    SerialExecutor alone;
     Executor& executor = *std::exchange(options.executor, &alone);
     const int64_t tasks = workers * (1 + work_ / (workers * kWorkPerTask));
     std::vector<Status> failures(workers);
@@ -180,8 +156,8 @@ class SharedCalls {
 }  // namespace
 
 Status CheckCall(const BatchedCall& call, const Options& options) {
-  Program without_stages = *call.instance->program;
-  without_stages.stages = {};
+  const Program& program = *call.instance->program;
+  const Program without_stages = {program.prepare, {}, {}, program.code};
   const Instance instance = {call.instance->name, call.instance->dtypes, &without_stages};
   return Call(*call.kernel, instance, call.arguments, options);
 }

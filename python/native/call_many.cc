@@ -20,12 +20,18 @@ namespace {
 
 using enum StatusCode;
 
-// Fewer elements take microseconds, and getting the GIL back can take milliseconds.
-constexpr int64_t kReleaseGilFrom = 1 << 15;
-
 class Batch {
  public:
   explicit Batch(const Options& options) : options_(options) {}
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+
+  // Unless the calls have run, their counters go back to what they were.
+  ~Batch() {
+    for (; !advanced_.empty(); advanced_.pop_back()) {
+      Store(advanced_.back().counter, advanced_.back().steps);
+    }
+  }
 
   // Reads and checks a call for each of `rows`, which hold its first arguments.
   Status Add(const Kernel& kernel, const nb::list& rows, const nb::dict& shared, bool counted) {
@@ -69,14 +75,17 @@ class Batch {
       if (elements_ >= kReleaseGilFrom) released.emplace();
       status = RunBatch(calls_, options_);
     }
-    if (status.ok()) {
-      for (void* counter : counters_) Store(counter, Load(counter) + 1);
-    }
+    if (status.ok()) advanced_.clear();
     BumpVersions(written_tensors_);
     return status;
   }
 
  private:
+  struct Advance {
+    void* counter;
+    float steps;  // Before it.
+  };
+
   static float Load(const void* counter) {
     float value = 0;
     std::memcpy(&value, counter, sizeof(value));
@@ -130,7 +139,7 @@ class Batch {
     return {};
   }
 
-  // Makes `argument` one more than the `counter`, which advances once all calls have run.
+  // Advances `counter` and makes `argument` its new value. Several calls may share one.
   Status Count(nb::handle counter, Argument& argument) {
     LANEWISE_RETURN_IF_ERROR(Hold(counter, /*written=*/true, argument));
     const Array array = std::get<Array>(argument);
@@ -140,7 +149,8 @@ class Batch {
     const float steps = Load(array.data);
     if (!(std::abs(steps) < 0x1p62F)) return Error(kInvalidValue, "is not a count of steps");
     argument = static_cast<int64_t>(steps) + 1;
-    counters_.push_back(array.data);
+    advanced_.push_back({array.data, steps});
+    Store(array.data, steps + 1);
     return {};
   }
 
@@ -149,7 +159,7 @@ class Batch {
   // For each group. Arguments point into these, so each has room reserved and never moves.
   std::vector<std::vector<Operand>> operands_;
   std::vector<PyObject*> written_tensors_;
-  std::vector<void*> counters_;
+  std::vector<Advance> advanced_;
   std::vector<std::vector<Argument>> arguments_;
   std::vector<BatchedCall> calls_;
   int64_t elements_ = 0;

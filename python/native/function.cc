@@ -23,8 +23,6 @@ using enum StatusCode;
 
 // In points of a kernel's index space. A call this small hardly ever uses threads.
 constexpr double kHostThreadsAbove = 1 << 12;
-// Fewer points take microseconds, while getting the GIL back from a busy thread takes milliseconds.
-constexpr double kReleaseGilFrom = 1 << 15;
 
 class Function {
  public:

@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,10 @@
 namespace lanewise::python {
 
 namespace nb = nanobind;
+
+// A call on fewer elements takes microseconds, while getting the GIL back from a busy thread takes
+// milliseconds.
+inline constexpr int64_t kReleaseGilFrom = 1 << 15;
 
 // Raises TypeError, ValueError or MemoryError, as a nanobind exception, unless `status` is ok.
 [[noreturn]] void Raise(const Status& status);

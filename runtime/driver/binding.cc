@@ -1,7 +1,6 @@
 #include "runtime/driver/binding.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 #include <variant>
 
@@ -12,10 +11,11 @@ namespace {
 
 using enum StatusCode;
 
-// Checks what can be said of one array alone.
-Status CheckArray(const Kernel& kernel, size_t number, const Array& array) {
+// Checks what can be said of one array without reading its shape.
+[[gnu::always_inline]] inline Status CheckForm(const Kernel& kernel, size_t number,
+                                               const Array& array) {
   const Parameter& parameter = kernel.parameters[number];
-  const auto refuse = [&](const auto&... parts) {
+  const auto refuse = [&kernel, number](const auto&... parts) {
     return ArgumentError(kInvalidValue, kernel, number, parts...);
   };
   if (array.rank < 0) return refuse("needs one stride for each axis");
@@ -29,27 +29,19 @@ Status CheckArray(const Kernel& kernel, size_t number, const Array& array) {
                   Join(parameter.axes, [&](Axis axis) { return kernel.axes[axis]; }), "]");
   }
   if (parameter.is_written() && !array.writable) return refuse("is an output, but is read-only");
-
-  bool empty = false;
-  int64_t count = 1;
-  int64_t span = 0;
-  for (int i = 0; i < array.rank; ++i) {
-    const int64_t size = array.shape[i];
-    if (size < 0) return refuse("has a negative size: ", ShapeText(array));
-    empty |= size == 0;
-    if (size <= 1) continue;
-    int64_t reach = array.strides[i];
-    if (!Scale(count, size) || !Scale(reach, size - 1) || span + std::abs(reach) > kMaxCount) {
-      return refuse("is too large: its sizes ", ShapeText(array), " or strides overflow");
-    }
-    span += std::abs(reach);
-  }
-  if (array.data == nullptr && !empty) return refuse("has null data");
   return {};
 }
 
-Status SizeMismatch(const Kernel& kernel, std::span<const Argument> arguments, size_t number,
-                    Axis axis) {
+[[gnu::cold]] Status InvalidSizes(const Kernel& kernel, size_t number, const Array& array) {
+  if (std::any_of(array.shape, array.shape + array.rank, [](int64_t size) { return size < 0; })) {
+    return ArgumentError(kInvalidValue, kernel, number, "has a negative size: ", ShapeText(array));
+  }
+  return ArgumentError(kInvalidValue, kernel, number, "is too large: its sizes ", ShapeText(array),
+                       " or strides overflow");
+}
+
+[[gnu::cold]] Status SizeMismatch(const Kernel& kernel, std::span<const Argument> arguments,
+                                  size_t number, Axis axis) {
   size_t first = 0;
   while (!std::holds_alternative<Array>(arguments[first]) ||
          std::ranges::count(kernel.parameters[first].axes, axis) == 0) {
@@ -71,7 +63,7 @@ std::string_view KindOf(const Argument& argument) {
 
 }  // namespace
 
-bool Binding::Agrees(const Parameter& parameter, const Array& array, Axis& culprit) {
+inline bool Binding::Agrees(const Parameter& parameter, const Array& array, Axis& culprit) {
   const int leading_rank = array.rank - static_cast<int>(parameter.axes.size()) + 1;
   const int64_t* shape = array.shape;
   for (const Axis axis : parameter.axes) {
@@ -100,11 +92,15 @@ Status Binding::Bind(const Kernel& kernel, std::span<const Argument> arguments) 
     const Parameter& parameter = kernel.parameters[i];
     const Array* array = std::get_if<Array>(&arguments[i]);
     if (array == nullptr || !parameter.is_array()) continue;
-    LANEWISE_RETURN_IF_ERROR(CheckArray(kernel, i, *array));
+    LANEWISE_RETURN_IF_ERROR(CheckForm(kernel, i, *array));
+    Attach(i, *array, parameter.axes);
+    if (!footprint(i).is_valid) return InvalidSizes(kernel, i, *array);
+    if (array->data == nullptr && !footprint(i).empty()) {
+      return ArgumentError(kInvalidValue, kernel, i, "has null data");
+    }
     if (Axis culprit = 0; !Agrees(parameter, *array, culprit)) {
       return SizeMismatch(kernel, arguments, i, culprit);
     }
-    Attach(i, *array, parameter.axes);
   }
   return {};
 }

@@ -6,20 +6,12 @@
 #include <span>
 
 #include "runtime/array.h"
+#include "runtime/footprint.h"
 #include "runtime/kernel.h"
 #include "runtime/program.h"
 #include "runtime/status.h"
 
 namespace lanewise {
-
-// No count of elements or bytes may pass this, so that sums of a few of them cannot overflow.
-inline constexpr int64_t kMaxCount = int64_t{1} << 60;
-
-// Multiplies `count` by `factor`; false if that passes kMaxCount.
-inline bool Scale(int64_t& count, int64_t factor) {
-  return !__builtin_mul_overflow(count, factor, &count) && count <= kMaxCount &&
-         count >= -kMaxCount;
-}
 
 // A call's dimensions are numbered: those that `...` stands for, then one for each named axis.
 inline constexpr int kMaxDimensions = kMaxRank + kMaxAxes - 1;
@@ -33,8 +25,10 @@ class Binding {
   // Numbers count the kernel's parameters, then the program's temporaries.
   const Array& array(size_t number) const { return *arrays_[number].array; }
   std::span<const Axis> axes(size_t number) const { return *arrays_[number].axes; }
-  void Attach(size_t number, const Array& array, const std::span<const Axis>& axes) {
-    arrays_[number] = {&array, &axes};
+  const Footprint& footprint(size_t number) const { return arrays_[number].footprint; }
+  [[gnu::always_inline]] void Attach(size_t number, const Array& array,
+                                     const std::span<const Axis>& axes) {
+    arrays_[number] = {&array, &axes, FootprintOf(array)};
   }
 
   bool IsKnown(Axis axis) const { return (known_ >> axis & 1U) != 0; }
@@ -76,6 +70,7 @@ class Binding {
   struct Bound {
     const Array* array;
     const std::span<const Axis>* axes;
+    Footprint footprint;
   };
 
   uint32_t known_ = 0;

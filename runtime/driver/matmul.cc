@@ -9,14 +9,6 @@
 namespace lanewise {
 namespace {
 
-class SerialExecutor final : public Executor {
- public:
-  int Concurrency() const override { return 1; }
-  void Run(int count, FunctionRef<void(int)> task) override {
-    for (int i = 0; i < count; ++i) task(i);
-  }
-};
-
 constinit SerialExecutor serial_executor;
 
 }  // namespace
@@ -131,11 +123,11 @@ Status Matmul::PrepareEpilogue() {
 
 int64_t Matmul::BatchOffset(int64_t batch, int slot) const {
   int64_t offset = 0;
-  for (int i = batches_.rank() - 1; i >= 0; --i) {
+  for (int i = batches_.rank() - 1; i > 0; --i) {
     offset += batch % batches_[i].size * batches_[i].strides[slot];
     batch /= batches_[i].size;
   }
-  return offset;
+  return batches_.rank() == 0 ? 0 : offset + batch * batches_[0].strides[slot];
 }
 
 void Matmul::Run() {

@@ -30,8 +30,8 @@ inline std::string ShapeText(const Array& array) {
 
 // "kernel: argument 'name' ", then `parts`.
 template <class... Parts>
-Status ArgumentError(StatusCode code, const Kernel& kernel, size_t parameter,
-                     const Parts&... parts) {
+[[gnu::cold, gnu::noinline]] Status ArgumentError(StatusCode code, const Kernel& kernel,
+                                                  size_t parameter, const Parts&... parts) {
   return Error(code, kernel.name, ": argument '", kernel.parameters[parameter].name, "' ",
                parts...);
 }

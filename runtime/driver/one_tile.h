@@ -6,8 +6,10 @@
 
 namespace lanewise {
 
-// Runs `stage` and returns true if its arrays are contiguous and make one small tile. The bits are
-// those that a Schedule would give.
+// Whether the stage's arrays are contiguous and make one small tile.
+bool IsOneTile(const Context& context, const Stage& stage);
+
+// Runs `stage` and returns true if it is. The bits are those that a Schedule would give.
 bool RunAsOneTile(const Context& context, const Stage& stage);
 
 }  // namespace lanewise

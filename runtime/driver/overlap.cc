@@ -11,25 +11,6 @@
 namespace lanewise {
 namespace {
 
-// The addresses from an array's lowest byte to just past its highest. Empty if the array is.
-struct Bytes {
-  intptr_t begin;
-  intptr_t end;
-
-  bool Meets(const Bytes& other) const { return begin < other.end && other.begin < end; }
-};
-
-Bytes BytesOf(const Array& array) {
-  const auto origin = reinterpret_cast<intptr_t>(array.data);
-  Bytes bytes = {origin, origin + SizeOf(array.dtype)};
-  for (int i = 0; i < array.rank; ++i) {
-    if (array.shape[i] == 0) return {0, 0};
-    const int64_t reach = array.strides[i] * (array.shape[i] - 1);
-    (reach < 0 ? bytes.begin : bytes.end) += reach;
-  }
-  return bytes;
-}
-
 // Sums of the form: each term's stride times any count from 0 to its `most`.
 class StrideSums {
  public:
@@ -141,7 +122,8 @@ bool IsSameElements(const Binding& binding, size_t first, size_t second) {
   return same;
 }
 
-Status CheckPair(const Kernel& kernel, const Binding& binding, size_t output, size_t other) {
+[[gnu::noinline]] Status CheckPair(const Kernel& kernel, const Binding& binding, size_t output,
+                                   size_t other) {
   const Parameter& parameter = kernel.parameters[other];
   const bool may_alias = parameter.role == Role::kIn && !parameter.read_out_of_order;
   if (may_alias && IsSameElements(binding, output, other)) return {};
@@ -156,8 +138,8 @@ Status CheckPair(const Kernel& kernel, const Binding& binding, size_t output, si
 }  // namespace
 
 Overlap FindOverlap(const Array& a, const Array& b) {
-  const Bytes in_a = BytesOf(a);
-  const Bytes in_b = BytesOf(b);
+  const Footprint in_a = FootprintOf(a);
+  const Footprint in_b = FootprintOf(b);
   if (!in_a.Meets(in_b)) return Overlap::kNone;
   // Walk up from a's lowest element and down from b's highest, until the two touch.
   StrideSums sums;
@@ -168,7 +150,7 @@ Overlap FindOverlap(const Array& a, const Array& b) {
 }
 
 Overlap FindSelfOverlap(const Array& array) {
-  if (IsNested(array) || BytesOf(array).end == 0) return Overlap::kNone;
+  if (IsNested(array) || FootprintOf(array).empty()) return Overlap::kNone;
   // Two indices first differ on some axis: by 1 or more there, and either way on later axes.
   for (int first = 0; first < array.rank; ++first) {
     if (array.shape[first] == 1) continue;
@@ -189,19 +171,18 @@ Overlap FindSelfOverlap(const Array& array) {
 
 Status CheckOverlap(const Kernel& kernel, const Binding& binding) {
   const std::span<const Parameter> parameters = kernel.parameters;
-  std::array<Bytes, kMaxParameters> bytes;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    bytes[i] = parameters[i].is_array() ? BytesOf(binding.array(i)) : Bytes{0, 0};
-  }
   for (size_t output = 0; output < parameters.size(); ++output) {
     if (!parameters[output].is_written()) continue;
-    if (const Overlap self = FindSelfOverlap(binding.array(output)); self != Overlap::kNone) {
+    const Footprint& written = binding.footprint(output);
+    const Overlap self = written.is_dense ? Overlap::kNone : FindSelfOverlap(binding.array(output));
+    if (self != Overlap::kNone) {
       return ArgumentError(StatusCode::kInvalidValue, kernel, output,
                            "is an output, but its strides make its elements ",
                            self == Overlap::kSome ? "overlap" : "too intricate to tell apart");
     }
     for (size_t other = 0; other < parameters.size(); ++other) {
-      if (other == output || !bytes[output].Meets(bytes[other])) continue;
+      if (other == output || !parameters[other].is_array()) continue;
+      if (!written.Meets(binding.footprint(other))) continue;
       LANEWISE_RETURN_IF_ERROR(CheckPair(kernel, binding, output, other));
     }
   }

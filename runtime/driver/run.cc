@@ -105,7 +105,7 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
   int64_t most = 0;
   for (const Stage& stage : program.stages) {
     LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
-    if (!HasWork(binding, stage)) continue;
+    if (!HasWork(binding, stage) || IsOneTile(context, stage)) continue;
     if (stage.product != nullptr) {
       LANEWISE_RETURN_IF_ERROR(matmul.emplace(context, stage).Prepare());
       continue;
@@ -118,7 +118,7 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
   LANEWISE_RETURN_IF_ERROR(scratch.Reserve(most));
 
   for (const Stage& stage : program.stages) {
-    if (!HasWork(binding, stage)) continue;
+    if (!HasWork(binding, stage) || RunAsOneTile(context, stage)) continue;
     if (stage.product != nullptr) {
       matmul->Run();
       continue;

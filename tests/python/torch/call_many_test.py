@@ -66,3 +66,11 @@ def test_counters_give_the_step_and_advance_only_on_success(call_many):
     assert (good[0][0], good[-1]) == (1, 2)
     call_many(("adagrad", [good], {"lr": 1.0, "lr_decay": 0.5}), counted=True)
     assert (good[0][0], good[-1]) == (pytest.approx(1 - 0.5 / 2**0.5), 3)
+
+
+def test_checking_a_call_does_not_run_it(call_many):
+    logits, target = np.ones((2, 40), np.float32), np.zeros(2, np.int64)
+    loss = np.zeros(2, np.float32)
+    with pytest.raises(ValueError, match="in call 2 of 2"):
+        call_many(("cross_entropy", [(logits, target, loss), (logits, target[1:], loss)], {}))
+    assert not loss.any()
