@@ -37,13 +37,22 @@ struct Lines {
 template <class T, class D, class Vector>
 HWY_INLINE void FillLines(D d, const Lines<T> lines, const Vector& vector) {
   const int64_t lanes = hn::Lanes(d);
-  for (int64_t line = 0; line < lines.height; ++line) {
-    const T* from = lines.from + line * lines.from_stride;
-    T* to = lines.to + line * lines.to_stride;
-    for (int64_t i = 0; i < lines.width - lanes; i += lanes)
-      hn::StoreU(vector(d, from, i), d, to + i);
-    hn::StoreU(vector(d, from, lines.width - lanes), d, to + lines.width - lanes);
+  const int64_t last = lines.width - lanes;
+  const auto for_lines = [&](const auto& fill_before_last) HWY_ATTR __attribute__((always_inline)) {
+    HWY_UNROLL(2)
+    for (int64_t line = 0; line < lines.height; ++line) {
+      const T* from = lines.from + line * lines.from_stride;
+      T* to = lines.to + line * lines.to_stride;
+      fill_before_last(from, to);
+      hn::StoreU(vector(d, from, last), d, to + last);
+    }
+  };
+  if (last <= lanes) {
+    return for_lines([&](const T* from, T* to) HWY_ATTR { hn::StoreU(vector(d, from, 0), d, to); });
   }
+  for_lines([&](const T* from, T* to) HWY_ATTR {
+    for (int64_t i = 0; i < last; i += lanes) hn::StoreU(vector(d, from, i), d, to + i);
+  });
 }
 
 // The same with the widest vectors that fit; false if even two lanes do not.

@@ -46,14 +46,44 @@ int64_t FindAlong(const T* values, int64_t count, T extreme) {
   });
 }
 
+// For a vector of rows, of which `load(pointer)` reads as many as there are.
+template <class T, class Load, class Store>
+HWY_INLINE void FindAcross(const T* values, int64_t stride, int lines, const T* extremes,
+                           const Load& load, const Store& store) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const auto extreme = load(extremes);
+  auto found = hn::Set(di, lines - 1);
+  const auto find = [&](const auto& matches) HWY_ATTR {
+    auto line = hn::Set(di, lines - 1);
+    HWY_UNROLL(1)
+    for (int i = lines - 2; i >= 0; --i) {
+      line = hn::Sub(line, hn::Set(di, 1));
+      found = hn::IfThenElse(hn::RebindMask(di, matches(load(values + i * stride))), line, found);
+    }
+  };
+  find([&](auto v) HWY_ATTR { return hn::Eq(v, extreme); });
+  if constexpr (hwy::IsFloat<T>()) {
+    // A row with a NaN has it as its extreme, and so has matched nothing yet.
+    if (HWY_UNLIKELY(!hn::AllFalse(d, hn::IsNaN(extreme)))) {
+      find([](auto v) HWY_ATTR { return hn::IsNaN(v); });
+    }
+  }
+  if constexpr (sizeof(T) == 8) {
+    store(found, 0);
+  } else {
+    const hn::ScalableTag<int64_t> wide;
+    store(hn::PromoteLowerTo(wide, found), 0);
+    store(hn::PromoteUpperTo(wide, found), hn::Lanes(wide));
+  }
+}
+
 template <class T>
 void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
   const Tile tile = chunk.tile;
   const int64_t first = chunk.first;
-  const Operand source = tile.slots[fold.source];
-  const auto line = [&](int64_t i) {
-    return reinterpret_cast<const T*>(source.data + i * source.stride);
-  };
+  const T* values = reinterpret_cast<const T*>(tile.slots[fold.source].data);
+  const int64_t stride = tile.slots[fold.source].stride / static_cast<int64_t>(sizeof(T));
   const T* extremes = reinterpret_cast<const T*>(tile.slots[fold.partial].data);
   auto* positions = reinterpret_cast<int64_t*>(tile.slots[fold.result].data);
   if (!chunk.across) {
@@ -61,42 +91,32 @@ void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
     const bool greatest = fold.reducer == Reducer::kArgMax;
     for (int64_t row = 0; row < tile.lines; ++row) {
       if (earlier != nullptr && !Displaces(greatest, extremes[row], earlier[row])) continue;
-      positions[row] = first + FindAlong(line(row), tile.width, extremes[row]);
+      positions[row] = first + FindAlong(values + row * stride, tile.width, extremes[row]);
     }
     return;
   }
   const hn::ScalableTag<T> d;
-  const hn::RebindToSigned<decltype(d)> di;
   const hn::ScalableTag<int64_t> wide;
   const int64_t lanes = hn::Lanes(d);
-  for (int64_t row = 0; row < tile.width; row += lanes) {
-    const int64_t count = std::min(tile.width - row, lanes);
-    const auto extreme = hn::LoadN(d, extremes + row, count);
-    const int last = static_cast<int>(tile.lines) - 1;
-    auto found = hn::Set(di, last);
-    const auto find = [&](const auto& matches) HWY_ATTR {
-      HWY_UNROLL(1)
-      for (int i = last - 1; i >= 0; --i) {
-        const auto here = matches(hn::LoadN(d, line(i) + row, count));
-        found = hn::IfThenElse(hn::RebindMask(di, here), hn::Set(di, i), found);
-      }
-    };
-    find([&](auto v) HWY_ATTR { return hn::Eq(v, extreme); });
-    if constexpr (hwy::IsFloat<T>()) {
-      // A row with a NaN has it as its extreme, and so has matched nothing yet.
-      if (!hn::AllFalse(d, hn::IsNaN(extreme))) find([](auto v) HWY_ATTR { return hn::IsNaN(v); });
-    }
-    const auto store = [&](auto found_here, int64_t lane) HWY_ATTR {
-      hn::StoreN(hn::Add(found_here, hn::Set(wide, first)), wide, positions + row + lane,
-                 count - lane);
-    };
-    if constexpr (sizeof(T) == 8) {
-      store(found, 0);
-    } else {
-      store(hn::PromoteLowerTo(wide, found), 0);
-      if (count > lanes / 2) store(hn::PromoteUpperTo(wide, found), lanes / 2);
-    }
+  const int lines = static_cast<int>(tile.lines);
+  int64_t row = 0;
+  for (; row + lanes <= tile.width; row += lanes) {
+    FindAcross(
+        values + row, stride, lines, extremes + row,
+        [&](const T* from) HWY_ATTR { return hn::LoadU(d, from); },
+        [&](auto found, int64_t lane) HWY_ATTR {
+          hn::StoreU(hn::Add(found, hn::Set(wide, first)), wide, positions + row + lane);
+        });
   }
+  const int64_t rest = tile.width - row;
+  if (rest == 0) return;
+  FindAcross(
+      values + row, stride, lines, extremes + row,
+      [&](const T* from) HWY_ATTR { return hn::LoadN(d, from, rest); },
+      [&](auto found, int64_t lane) HWY_ATTR {
+        if (lane >= rest) return;
+        hn::StoreN(hn::Add(found, hn::Set(wide, first)), wide, positions + row + lane, rest - lane);
+      });
 }
 
 void FindExtremesForTarget(DType dtype, const Fold& fold, const Chunk& chunk) {
@@ -113,21 +133,43 @@ constexpr int kBlockBits = 10;
 constexpr int kPlainPlaces = 53 - kBlockBits;
 constexpr int kLevelPlaces = 51 - kBlockBits;
 
-// All set bits of a block's values have weights in [2^bottom, 2^top).
-struct Places {
-  int bottom;
+template <class T>
+HWY_INLINE auto LoadAsDoubles(const T* values) {
+  const hn::ScalableTag<double> d;
+  if constexpr (sizeof(T) == 8) {
+    return hn::LoadU(d, values);
+  } else {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), values));
+  }
+}
+
+struct Survey {
+  int bottom;  // All set bits of the block's values have weights in [2^bottom, 2^top).
   int top;
+  double plain_sum;  // Of floats, which mostly span few enough places for it to be exact.
 };
 
 template <class T>
-Places PlacesOf(const T* values, int64_t count) {
+Survey SurveyOf(const T* values, int64_t count) {
   using Bits = hwy::MakeSigned<T>;
   constexpr Bits kMagnitude = std::numeric_limits<Bits>::max();
   const hn::ScalableTag<Bits> d;
   const auto magnitude = hn::Set(d, kMagnitude);
   auto largest = hn::Zero(d);
   auto below_smallest = magnitude;  // One less than the smallest nonzero magnitude.
+  const hn::ScalableTag<double> wide;
+  auto older = hn::Zero(wide);  // Two sums take turns, to hide the latency of adding.
+  auto newer = older;
+  HWY_UNROLL(2)
   for (int64_t i = 0; i < count; i += hn::Lanes(d)) {
+    __builtin_prefetch(values + i + (1 << kBlockBits));
+    if constexpr (sizeof(T) == 4) {
+      const auto pair =
+          hn::Add(LoadAsDoubles(values + i), LoadAsDoubles(values + i + hn::Lanes(wide)));
+      const auto next = hn::Add(older, pair);
+      older = newer;
+      newer = next;
+    }
     const auto bits = hn::And(hn::LoadU(d, reinterpret_cast<const Bits*>(values + i)), magnitude);
     largest = hn::Max(largest, bits);
     below_smallest = hn::Min(below_smallest, hn::And(hn::Sub(bits, hn::Set(d, 1)), magnitude));
@@ -137,17 +179,8 @@ Places PlacesOf(const T* values, int64_t count) {
   const int high = static_cast<int>(hn::ReduceMax(d, largest) >> kFraction);
   const int low = static_cast<int>(hn::ReduceMin(d, below_smallest) >> kFraction);
   const bool finite = high <= 2 * kBias;
-  return {std::max(low, 1) - kBias - kFraction, finite ? std::max(high, 1) - kBias + 1 : 2048};
-}
-
-template <class T>
-HWY_INLINE auto LoadAsDoubles(const T* values) {
-  const hn::ScalableTag<double> d;
-  if constexpr (sizeof(T) == 8) {
-    return hn::LoadU(d, values);
-  } else {
-    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), values));
-  }
+  return {std::max(low, 1) - kBias - kFraction, finite ? std::max(high, 1) - kBias + 1 : 2048,
+          hn::ReduceSum(wide, hn::Add(older, newer))};
 }
 
 template <int kLevels, class T, class... Totals>
@@ -162,7 +195,7 @@ HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& s
   } else {
     const auto add = [&](int64_t i, auto& plain) HWY_ATTR {
       auto rest = LoadAsDoubles(values + i);
-      [[maybe_unused]] const auto extract = [&](auto& total) HWY_ATTR {
+      const auto extract = [&](auto& total) HWY_ATTR {
         const auto next = hn::Add(total, rest);
         rest = hn::Sub(rest, hn::Sub(next, total));
         total = next;
@@ -173,7 +206,6 @@ HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& s
     auto even = hn::Zero(d);
     auto odd = hn::Zero(d);
     for (int64_t i = 0; i < count; i += 2 * hn::Lanes(d)) {
-      __builtin_prefetch(values + i + (1 << kBlockBits));
       add(i, even);
       add(i + hn::Lanes(d), odd);
     }
@@ -185,10 +217,10 @@ HWY_INLINE void AddInLevels(const T* values, int64_t count, int top, ExactSum& s
 // large.
 template <class T>
 bool AddBlock(const T* values, int64_t count, ExactSum& sum) {
-  const auto [bottom, top] = PlacesOf(values, count);
+  const auto [bottom, top, plain_sum] = SurveyOf(values, count);
   if (top + kBlockBits + 2 >= std::numeric_limits<double>::max_exponent) return false;
   const int levels = (std::max(top - bottom - kPlainPlaces, 0) + kLevelPlaces - 1) / kLevelPlaces;
-  if (levels == 0) AddInLevels<0>(values, count, top, sum);
+  if (levels == 0) sum.Add(plain_sum);  // Never of doubles, each of which spans 53 places.
   if (levels == 1) AddInLevels<1>(values, count, top, sum);
   if (levels == 2) AddInLevels<2>(values, count, top, sum);
   if (levels > 2 && levels <= 6) AddInLevels<6>(values, count, top, sum);

@@ -11,13 +11,14 @@
 namespace lanewise {
 namespace {
 
-// These affect speed alone.
-constexpr int64_t kFewestColumns = 8;         // To be worth walking across.
-constexpr int64_t kL1TileBytes = 16 << 10;    // A tile that is visited more than once.
-constexpr int64_t kL2TileBytes = 256 << 10;   // One that is not, or cannot be so small.
-constexpr int64_t kMostRows = 2048;           // In a tile.
-constexpr int64_t kSmallestDirectTile = 256;  // Elements. Smaller tiles are staged together.
-constexpr int64_t kTransposedLines = 16;      // So that whole cache lines get used.
+// These are chosen for speed.
+constexpr int64_t kFewestColumns = 8;           // To be worth walking across.
+constexpr int64_t kL1TileBytes = 16 << 10;      // A tile that is staged.
+constexpr int64_t kPassesTileBytes = 32 << 10;  // One that several passes read where it is.
+constexpr int64_t kL2TileBytes = 256 << 10;     // One that is visited once, or cannot be so small.
+constexpr int64_t kMostRows = 2048;             // In a tile.
+constexpr int64_t kSmallestDirectTile = 256;    // Elements. Smaller tiles are staged together.
+constexpr int64_t kTransposedLines = 16;        // So that whole cache lines get used.
 constexpr int64_t kTransposedSide = 64;
 constexpr int64_t kFarTransposedSide = 256;  // Memory wants longer runs than caches do.
 constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
@@ -149,17 +150,29 @@ bool Schedule::StagesElements() const {
   return layout.inner.rank() > 1;
 }
 
+// This decides the order of summation, so it looks at nothing but the row.
+void Schedule::CutChunks() {
+  Side& row = layout.inner;
+  const int rank = row.rank();
+  if (rank > 1 && layout.Density(row[rank - 2]).adjacent > 0) {
+    // An array that is transposed within the row needs several runs at once, however long they are.
+    row.Cut(kChunk, kChunk);
+  } else if (rank > 1 && row.last().size < kShortestDirectChunk) {
+    const int64_t staged = std::max(kL1TileBytes / element_bytes_, 2 * kShortestDirectChunk);
+    row.Cut(std::min(staged, kChunk), kShortestDirectChunk);
+  } else {
+    row.Cut(kChunk, kShortestDirectChunk);
+  }
+}
+
 void Schedule::CutAlong() {
   const bool staged = StagesElements();
   const bool transposed = staged && IsTransposed();
-  const int64_t tile = (staged || revisits_ ? kL1TileBytes : kL2TileBytes) >>
-                       std::countr_zero<uint64_t>(element_bytes_);
+  const int64_t bytes = staged ? kL1TileBytes : (revisits_ ? kPassesTileBytes : kL2TileBytes);
+  const int64_t tile = bytes >> std::countr_zero<uint64_t>(element_bytes_);
   const int64_t transposed_side = beyond_l2_ ? kFarTransposedSide : kTransposedSide;
   if (stage.reduces) {
-    // An array that is transposed within the row needs several runs at once, however long they are.
-    const int rank = layout.inner.rank();
-    const bool crosses = rank > 1 && layout.Density(layout.inner[rank - 2]).adjacent > 0;
-    layout.inner.Cut(kChunk, crosses ? kChunk : kShortestDirectChunk);
+    CutChunks();
   } else {
     int64_t most = std::max(transposed ? tile / kTransposedLines : tile, transposed_side);
     if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);

@@ -15,7 +15,7 @@
 
 namespace lanewise {
 
-// These four decide the order of summation.
+// These four decide the order of summation, with Schedule::CutChunks.
 inline constexpr int64_t kChunk = 8192;                // Elements in a chunk, walking along.
 inline constexpr int64_t kChunkAcross = 256;           // And walking across.
 inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
@@ -71,6 +71,7 @@ class Schedule {
   Walk ChooseWalk() const;
   bool IsTransposed() const;
   bool StagesElements() const;
+  void CutChunks();
   void CutAlong();
   void CutAcross(Walk walk);
   void ShareWork();

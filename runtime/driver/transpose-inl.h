@@ -35,7 +35,19 @@ HWY_INLINE bool ForBlocks(const Lines<T> lines, const Transposer& transpose) {
     if (std::abs(stride) <= kLine || element % kLine != 0) return;
     for (int64_t i = 0; i < count; ++i) __builtin_prefetch(first + i * stride + element, 0, 2);
   };
-  if (std::abs(from_stride) > std::abs(to_stride)) {
+  // Each of a few lines is a stream that the hardware does follow.
+  constexpr int64_t kFewLines = 16;
+  if (width <= kFewLines) {
+    for (int64_t i = 0; i < width; i += kWidth) {
+      HWY_UNROLL(2)
+      for (int64_t j = 0; j < height; j += kHeight) block(j, i);
+    }
+  } else if (height <= kFewLines) {
+    for (int64_t j = 0; j < height; j += kHeight) {
+      HWY_UNROLL(2)
+      for (int64_t i = 0; i < width; i += kWidth) block(j, i);
+    }
+  } else if (std::abs(from_stride) > std::abs(to_stride)) {
     for (int64_t j = 0; j < height; j += kHeight) {
       for (int64_t i = 0; i < width; i += kWidth) {
         prefetch(from + (j + kHeight) * from_stride, from_stride, kHeight, i);
