@@ -177,7 +177,7 @@ class _Rewriter:
 
         sum((x - p) * (y - q)) = sum(x * y) - p * sum(y) - q * (sum(x) - p * size)
         """
-        (x, p), (y, q) = self._split_offset(a), self._split_offset(b)
+        (x, p, x_negated), (y, q, y_negated) = self._split_offset(a), self._split_offset(b)
         if not (self._total.type.is_integer and self._is_bytes(x) and self._is_bytes(y)):
             return self._cast(self._plain_product(a, b))
         result = self._cast(self._plain_product(x, y))
@@ -188,14 +188,22 @@ class _Rewriter:
             if p is not None:
                 sum_of_a = self._node(Op.SUB, sum_of_a, self._multiply(p, self._count()))
             result = self._node(Op.SUB, result, self._multiply(q, sum_of_a))
-        return result
+        return result if x_negated == y_negated else self._node(Op.NEG, result)
 
-    def _split_offset(self, node: Node) -> tuple[Node, Node | None]:
-        if node.op is Op.SUB and node.type.is_integer and not node.args[1].axes & self._over:
-            whole = self._unwidened(node.args[0])
-            if whole.axes == node.axes and not self._is_bytes(node):
-                return whole, node.args[1]
-        return node, None
+    def _split_offset(self, node: Node) -> tuple[Node, Node | None, bool]:
+        """Returns x and p for which an integer factor is x - p, and whether it is p - x instead."""
+        offset: Node | None = None
+        negated = False
+        while node.op in (Op.ADD, Op.SUB) and node.type.is_integer and not self._is_bytes(node):
+            whole, term = sorted(node.args, key=lambda arg: not arg.axes & self._over)
+            if term.axes & self._over or whole.axes != node.axes:
+                break
+            if node.op is Op.SUB and term is node.args[0]:
+                offset, negated = offset and self._node(Op.NEG, offset), not negated
+            term = self._node(Op.NEG, self._cast(term)) if node.op is Op.ADD else self._cast(term)
+            offset = self._node(Op.ADD, offset, term) if offset else term
+            node = self._unwidened(whole)
+        return node, offset, negated
 
     def _is_bytes(self, node: Node) -> bool:
         return storage_type(self._instance, node) in _BYTES

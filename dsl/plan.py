@@ -5,6 +5,7 @@ from functools import cached_property
 
 from dsl.diagnostics import PlanError
 from dsl.fusion import fuse
+from dsl.hoisting import repeated_values
 from dsl.ir import LEADING, Instance, Kernel, Node
 from dsl.matmul import find_product
 from dsl.narrowing import narrow_indices
@@ -52,7 +53,7 @@ class StagePlan:
 class Plan:
     instance: Instance  # After fusion.
     stages: tuple[StagePlan, ...]
-    narrow: "Plan | None" = None  # With more lanes, for calls whose axes are shorter than 2**31.
+    narrow: "Plan | None" = None  # With more lanes, for calls whose indices are below 2**31.
 
     @property
     def wide_passes(self) -> int:
@@ -65,8 +66,10 @@ class Plan:
             return "matmul"
         if not any(plan.stage.reducers for plan in self.stages):
             return "map"
+        reduced = {n for plan in self.stages if plan.stage.reducers for n in plan.stage.exports}
         feeds = any(
-            len(plan.passes) > 1 or (plan.passes and plan.stage.imports) for plan in self.stages
+            len(plan.passes) > 1 or (plan.passes and reduced.intersection(plan.stage.imports))
+            for plan in self.stages
         )
         return "rows" if feeds else "reduce"
 
@@ -89,19 +92,29 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 
 
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
-    plan = _arrange(kernel, fuse(find_product(instance)))
+    plan = _arrange_best(kernel, fuse(find_product(instance)))
     narrowed = narrow_indices(plan.instance)
     if narrowed.stores == plan.instance.stores:
         return plan
     try:
-        narrow = _arrange(kernel, narrowed)
+        narrow = _arrange_best(kernel, narrowed)
     except PlanError:  # Its extra values passed a limit.
         return plan
     return replace(plan, narrow=narrow) if narrow.wide_passes < plan.wide_passes else plan
 
 
-def _arrange(kernel: Kernel, instance: Instance) -> Plan:
-    splitter = Splitter(kernel, instance)
+def _arrange_best(kernel: Kernel, instance: Instance) -> Plan:
+    plan = _arrange(kernel, instance, [])
+    passes = ((stage.stage.axes, step) for stage in plan.stages for step in stage.passes)
+    repeated = repeated_values(instance, passes)
+    try:
+        return _arrange(kernel, instance, repeated) if repeated else plan
+    except PlanError:  # Its extra stages or temporaries passed a limit.
+        return plan
+
+
+def _arrange(kernel: Kernel, instance: Instance, hoisted: list[Node]) -> Plan:
+    splitter = Splitter(kernel, instance, hoisted)
     _limit(kernel, len(splitter.group_reducers()), MAX_STAGES, "changes of the reduced axes")
     _check_epilogue(placed := splitter.place_stores())
     stages = []

@@ -4,6 +4,7 @@ An output may alias an input that has the same axes. So each output is stored by
 that reads any such input, or by a map stage of its own at the end.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, Store, in_order, needed
@@ -18,7 +19,7 @@ class Stage:
     inner: tuple[str, ...]
     reducers: list[Node] = field(default_factory=list)
     stores: list[Store] = field(default_factory=list)
-    imports: list[Node] = field(default_factory=list)  # Row values of earlier stages.
+    imports: list[Node] = field(default_factory=list)  # Values of earlier stages.
     exports: list[Node] = field(default_factory=list)  # Its own, that later stages read.
     product: Node | None = None  # If it is the epilogue of this matrix product.
 
@@ -37,7 +38,8 @@ def reduced_axes(node: Node) -> tuple[str, ...]:
 
 
 class Splitter:
-    def __init__(self, kernel: Kernel, instance: Instance) -> None:
+    def __init__(self, kernel: Kernel, instance: Instance, hoisted: Sequence[Node]) -> None:
+        """The first stages compute the `hoisted` values, which need no reducer or product."""
         self._kernel = kernel
         self._stores = instance.stores
         self._nodes = in_order(store.value for store in instance.stores)
@@ -46,6 +48,12 @@ class Splitter:
         self._sees_product: set[Node] = set()  # It, and what follows from it element by element.
         self._after_product = 0  # The first stage that may be its epilogue.
         self._exclusive: Axes = frozenset()  # The axes that only one of its factors has.
+        self._hoisted: dict[Node, int] = {}  # The stage of each.
+        self._latest.update(dict.fromkeys(self._nodes, -1))
+        for axes in sorted(dict.fromkeys(node.axes for node in hoisted), key=len):
+            values = [node for node in hoisted if node.axes == axes]
+            self._hoisted.update(dict.fromkeys(values, len(self._stages)))
+            self._add_exporter(values)
 
     def group_reducers(self) -> list[Stage]:
         """Puts each reducer in the earliest stage that has its axes and all that it needs."""
@@ -99,15 +107,19 @@ class Splitter:
             if self._home(factor) is not None:
                 self._export(factor)
             elif not self._is_plain(factor):
-                order = tuple(axis for axis in self._kernel.axes if axis in factor.axes)
-                self._stages.append(self._map_stage(order, [factor]))
-                self._stages[-1].exports.append(factor)
+                self._add_exporter([factor])
         self._sees_product.add(product)
         self._after_product = len(self._stages)
         self._exclusive = product.args[0].axes ^ product.args[1].axes
 
+    def _add_exporter(self, values: list[Node]) -> None:
+        """Adds a map stage that leaves `values`, which have the same axes, in temporaries."""
+        order = tuple(axis for axis in self._kernel.axes if axis in values[0].axes)
+        self._stages.append(self._map_stage(order, values))
+        self._stages[-1].exports += values
+
     def _export(self, node: Node) -> None:
-        exports = self._stages[self._latest[node]].exports
+        exports = self._stages[self._hoisted.get(node, self._latest[node])].exports
         if node not in exports:
             exports.append(node)
 
@@ -121,7 +133,9 @@ class Splitter:
         return tuple(axis for axis in self._kernel.axes if axis in over)
 
     def _home(self, node: Node) -> int | None:
-        """The stage that has `node` as a row value computed from its reducers."""
+        """The stage that has `node` hoisted, or as a row value computed from its reducers."""
+        if node in self._hoisted:
+            return self._hoisted[node]
         latest = self._latest[node]
         if latest < 0 or node in self._sees_product:
             return None

@@ -7,6 +7,7 @@ import pytest
 
 from dsl.diagnostics import SpecError
 from dsl.frontend import parse
+from dsl.plan import plan_kernel
 from generators.interface import emit_header
 from generators.source import emit_source
 
@@ -135,3 +136,27 @@ def test_a_float_factor_keeps_its_scale_but_integers_are_scaled_after_the_sum():
         code = source(kernel(parameters.format(weights), line))
         assert re.findall(r"kFactor.*?DType::k(\w+)", code) == ["F32", factor]
         assert code.count("constexpr Slot") == stages
+
+
+@pytest.mark.parametrize("factor", ["a + 3", "p + a", "p - a", "a - 128 - p", "1 + (p - (a - 7))"])
+def test_any_offset_leaves_bytes_for_the_engine(factor):
+    parameters = "a: i8[m, k], b: u8[k, n], c: Out[i64[m, n]], p: int"
+    code = source(kernel(parameters, f"c = sum(({factor}) * b, over=k)"))
+    assert re.findall(r"kFactor.*?DType::k(\w+)", code) == ["I8", "U8"]
+
+
+@pytest.mark.parametrize(
+    ("line", "temporaries"),
+    [
+        ("y = x * rsqrt(w + 1)", [("F32", {"c"})]),
+        ("y = x * mask", [("F32", {"b", "c"})]),
+        ("y = x * (w + 1)", []),  # Too cheap.
+        ("y = x * exp(s)", []),  # A row value.
+        ("y = x * exp(s * w)", []),  # Larger than its inputs.
+    ],
+)
+def test_a_value_that_rows_share_is_computed_once(line, temporaries):
+    parameters = "x: f32[b, t, c], w: f32[c], s: f32[t], mask: i64[b, c], y: Out[f32[b, t, c]]"
+    ((plan,),) = map(plan_kernel, parse(kernel(parameters, line), "a.kernel").kernels)
+    assert [(node.type.name, node.axes) for node in plan.temporaries] == temporaries
+    assert plan.kind == "map"
