@@ -25,6 +25,7 @@ from dsl.limits import MAX_HELPER_DEPTH
 from dsl.mistakes import (
     ABSENT,
     RENAMED,
+    renamed,
     unsupported_expression,
     unsupported_statement,
     unsupported_target,
@@ -259,7 +260,7 @@ class Evaluator:
         name = call.func.id
         function = self._function(name, scope)
         if function is None:
-            raise self._unknown_function(call.func, scope)
+            raise self._unknown_function(call, call.func, scope)
         optional = function.optional if isinstance(function, Builtin) else function.defaults
         arguments = match_arguments(name, function.parameters, optional, call, operands, scope)
         if isinstance(function, Builtin):
@@ -273,7 +274,7 @@ class Evaluator:
                 expect()
         return self.inline(function, meanings, scope.span(call) if in_prelude else scope.call)
 
-    def _unknown_function(self, callee: ast.Name, scope: Scope) -> CheckError:
+    def _unknown_function(self, call: ast.Call, callee: ast.Name, scope: Scope) -> CheckError:
         name, span = callee.id, scope.span(callee)
         if name == "assume":
             return CheckError("`assume` has no value", "put it on a line of its own", span)
@@ -281,7 +282,8 @@ class Evaluator:
             hint = "move what the kernels share into a helper: a `def` with no decorator"
             return CheckError(f"`{name}` is a kernel, which a spec cannot call", hint, span)
         if name in RENAMED:
-            return CheckError(f"there is no function `{name}`", f"write `{RENAMED[name]}`", span)
+            hint = f"write `{renamed(call, name)}`"
+            return CheckError(f"there is no function `{name}`", hint, span)
         if name in ABSENT:
             return CheckError(f"the language has no `{name}`", None, span)
         known = chain(BUILTINS, ["assume"], self._prelude, scope.module.helpers)

@@ -47,6 +47,14 @@ RENAMED = {
 ABSENT = ("asin", "atan", "atan2", "cosh", "cumprod", "cumsum", "prod", "sinh", "sort")
 
 
+def renamed(call: ast.Call, name: str) -> str:
+    """How to write a call of a function in RENAMED."""
+    match name, call.args:
+        case "float", [ast.Constant(value="inf" | "-inf" | "nan" as text)]:
+            return text
+    return RENAMED[name]
+
+
 def unsupported_statement(statement: ast.stmt) -> CheckError:
     match statement:
         case ast.For() | ast.While() | ast.AsyncFor():

@@ -114,7 +114,8 @@ class ModuleChecker:
         operand = self._evaluator.evaluate(syntax, Scope(self.module))
         number = known_number(operand.value().node)
         if number is None:
-            raise operand.error("a default must be a literal, or a constant that names one")
+            message = "a default must be a literal, or a constant that names one"
+            raise operand.error(message, "write out its value, or compute it in the kernel")
         return number
 
     def _check_without_types(self, definition: ast.FunctionDef) -> None:

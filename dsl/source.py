@@ -38,7 +38,9 @@ class Source:
             with warnings.catch_warnings(action="ignore"):  # Such as of `\s` in a docstring.
                 tree = ast.parse("\n".join(self.lines))
         except SyntaxError as error:
-            raise FatalError(self._syntax_span(error), error.msg) from None
+            is_odd_space = "non-printable character" in error.msg
+            hint = "it looks like a space or nothing; delete it" if is_odd_space else None
+            raise FatalError(self._syntax_span(error), error.msg, hint) from None
         except (RecursionError, MemoryError):
             # Python gives no position. Only a long statement can nest so deeply.
             number, line = max(enumerate(self.lines, 1), key=lambda pair: len(pair[1]))

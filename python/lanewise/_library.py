@@ -42,6 +42,8 @@ def compile(text: str) -> Library:
         raise TypeError(
             f"compile takes a spec's text, not {type(text).__name__}; load takes a path"
         )
+    if text.endswith(".kernel") and "\n" not in text:
+        raise ValueError(f"compile takes a spec's text; to read {text!r}, use load")
     return _library(parse(textwrap.dedent(text), "<spec>"))
 
 

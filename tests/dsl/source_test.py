@@ -47,6 +47,11 @@ def test_other_encodings_are_named_as_the_cause(encoding, position, tmp_path):
         load(path, "shown")
 
 
+def test_a_pasted_no_break_space_gets_a_hint():
+    with pytest.raises(SpecError, match=r"(?s)U\+00A0.*looks like a space"):
+        parse("SCALE =\u00a02", "pasted.kernel")
+
+
 def test_a_condition_is_quoted_on_one_line():
     (condition,) = parse(CLEAN, "clean.kernel").kernels[0].instances[0].asserts
     assert condition.text == "by > 0 and by < 9: out of range"

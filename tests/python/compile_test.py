@@ -111,6 +111,8 @@ def test_checks_the_spec_at_once(tmp_path):
         lw.load(tmp_path / "absent.kernel")
     with pytest.raises(TypeError, match="load takes a path"):
         lw.compile(tmp_path)
+    with pytest.raises(ValueError, match="use load"):
+        lw.compile("mine.kernel")
 
 
 def test_an_empty_product_is_zero_whatever_scales_it():
