@@ -2,11 +2,14 @@
 
 import torch
 
-from lanewise.optim._base import Group, Number, Optimizer, Params, Step, counter, direction
+from lanewise.optim._base import Group, Number, Optimizer, Params, counter, direction
+from lanewise.optim._step import Step
 
 
 class Adagrad(Optimizer):
-    """`torch.optim.Adagrad`. `state_dtype` is as in `Adam`. Sparse gradients are made dense."""
+    """`torch.optim.Adagrad`. `state_dtype` is as in `Adam`."""
+
+    _SAVED_OPTIONS = ("lr", "lr_decay", "eps", "weight_decay")
 
     def __init__(
         self,
@@ -37,20 +40,23 @@ class Adagrad(Optimizer):
         super().__init__(params, defaults, state_dtype)
 
     def _add_calls(self, step: Step, group: Group) -> None:
+        scalars = {name: float(group[name]) for name in ("lr", "lr_decay", "eps", "weight_decay")}
+        scalars["grad_scale"] = direction(group)
         rows = []
         for param in group["params"]:
             grad = param.grad
             if grad is None:
                 continue
-            if grad.is_sparse:
-                if group["eps"] == 0:  # The absent elements would become 0 / 0.
-                    raise ValueError("a sparse gradient needs eps above 0")
-                grad = grad.to_dense()
             state = step.state(param)
             if "sum" not in state:
                 state["sum"] = self._zeros(param).fill_(group["initial_accumulator_value"])
             if "step" not in state:
                 state["step"] = counter()
+            if grad.is_sparse:
+                if scalars["weight_decay"] == 0:
+                    self._check_shapes(param, state)
+                    step.add_sparse("adagrad", grad, [param, state["sum"]], scalars, state["step"])
+                    continue
+                grad = grad.to_dense()
             rows.append((param, grad, state["sum"], state["step"]))
-        scalars = {name: float(group[name]) for name in ("lr", "lr_decay", "eps", "weight_decay")}
-        step.add("adagrad", rows, scalars | {"grad_scale": direction(group)}, counted=True)
+        step.add("adagrad", rows, scalars, counted=True)

@@ -13,8 +13,6 @@ from lanewise.optim._base import (
     Number,
     Optimizer,
     Params,
-    State,
-    Step,
     counter,
     direction,
     empty_state,
@@ -22,6 +20,7 @@ from lanewise.optim._base import (
     hooked,
 )
 from lanewise.optim._calls import Calls, Row, Scalars
+from lanewise.optim._step import State, Step
 
 _CLIP_EPSILON = 1e-6  # That of torch.nn.utils.clip_grad_norm_.
 
@@ -37,6 +36,8 @@ class Adam(Optimizer):
     A step that checks gradients sets `grad_norm` to their norm, unscaled and not yet clipped. If
     any is not finite, it sets `skipped` and changes nothing. Gradients are never written.
     """
+
+    _SAVED_OPTIONS = ("lr", "betas", "eps", "weight_decay")
 
     grad_norm: float | None = None
     skipped = False
@@ -112,7 +113,7 @@ class Adam(Optimizer):
                 for group in self.param_groups
                 if factor is not None
             ]
-            step.run()
+            self._run(step)
         self._last_step = taken
         return loss
 
@@ -156,13 +157,13 @@ class Adam(Optimizer):
                     state["max_exp_avg_sq"] = self._zeros(param)
                 extras = (state["max_exp_avg_sq"],)
             rows = plain
-            if self.mixed_precision and self._has_master(param):
+            if self._has_master(param):
                 rows, extras = mixed, (*extras, _master(param, state))
             row = (param, grad, state["exp_avg"], state["exp_avg_sq"], state["step"])
             rows.append(row[:-1] + extras + row[-1:] if extras else row)
             params.append(param)
 
-        decoupled = self._is_decoupled(group)
+        decoupled = bool(group["decoupled_weight_decay"])
         common = _scalars(group, factor)
         scalars = common | {"decoupled": decoupled}
         if amsgrad:
@@ -172,9 +173,6 @@ class Adam(Optimizer):
         step.add("mixed_amsgrad" if amsgrad else "mixed_adam", mixed, scalars, counted=True)
         return params, scalars, amsgrad
 
-    def _is_decoupled(self, group: Group) -> bool:
-        return bool(group["decoupled_weight_decay"])
-
     def _has_master(self, param: Tensor) -> bool:
         return self.mixed_precision and param.dtype != torch.float32
 
@@ -183,7 +181,7 @@ class Adam(Optimizer):
         if self._last_step is None:
             raise RuntimeError("there is no step to roll back")
         calls = Calls()
-        states = []
+        steps: dict[Tensor, int] = {}  # A parameter that is listed twice has taken two.
         for params, scalars, amsgrad in self._last_step:
             if amsgrad and params:
                 raise RuntimeError("AMSGrad cannot be rolled back: it forgets the earlier maximum")
@@ -194,18 +192,20 @@ class Adam(Optimizer):
                     raise RuntimeError("rollback needs the step's gradients, but one was cleared")
                 state = self.state[param]
                 row = (param, param.grad, state["exp_avg"], state["exp_avg_sq"])
+                step = steps.get(param, int(state["step"]))
+                steps[param] = step - 1
                 if self._has_master(param):
-                    mixed.append((*row, state["master"], int(state["step"])))
+                    mixed.append((*row, state["master"], step))
                 else:
-                    plain.append((*row, int(state["step"])))
-                states.append(state)
+                    plain.append((*row, step))
             calls.add("adam_rollback", plain, scalars)
             calls.add("mixed_adam_rollback", mixed, scalars)
         with torch.set_grad_enabled(False):
             calls.run()
-        for state in states:
-            state["step"] -= 1
-            if state["step"] == 0:  # What rounding leaves would not be small beside eps.
+        for param, step in steps.items():
+            state = self.state[param]
+            state["step"].fill_(step)
+            if step == 0:  # What rounding leaves would not be small beside eps.
                 state["exp_avg"].zero_()
                 state["exp_avg_sq"].zero_()
         self._last_step = None
@@ -236,8 +236,10 @@ class AdamW(Adam):
             params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True, **options
         )
 
-    def _is_decoupled(self, group: Group) -> bool:
-        return True  # Even after loading the state of an Adam, as in PyTorch.
+    def _adopt(self, state_dict: dict[str, Any]) -> None:
+        super()._adopt(state_dict)
+        for group in self.param_groups:
+            group["decoupled_weight_decay"] = True  # Even if an Adam saved it, as in PyTorch.
 
 
 def _master(param: Tensor, state: State) -> Tensor:

@@ -1,8 +1,9 @@
 """What the optimizers share: checks, state in a type of its own, and steps that are all or none."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -10,38 +11,29 @@ from torch.autograd import profiler
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 from lanewise import _core
-from lanewise.optim._calls import Calls
+from lanewise.optim._step import State, Step
 
 Group = dict[str, Any]
-State = dict[str, Any]
 Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
 Number = float | Tensor
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+_OF_THE_OPTIMIZER = ("state_dtype", "mixed_precision", "max_grad_norm")
+_LIKE_THE_PARAMETER = (
+    "exp_avg",
+    "exp_avg_sq",
+    "max_exp_avg_sq",
+    "master",
+    "momentum_buffer",
+    "sum",
+)
 _NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "lr_decay", "initial_accumulator_value")
 
 
 def direction(group: Group) -> float:
     """What to multiply the group's gradients by."""
     return -1.0 if group["maximize"] else 1.0
-
-
-class Step(Calls):
-    """The calls of one step. The optimizer gains the state that it creates only if they succeed."""
-
-    def __init__(self, states: dict[Tensor, State]) -> None:
-        super().__init__()
-        self._states = states
-        self._created: dict[Tensor, State] = {}
-
-    def state(self, param: Tensor) -> State:
-        """The parameter's state, which is empty before its first step."""
-        return self._states.get(param) or self._created.setdefault(param, {})
-
-    def run(self) -> None:
-        super().run()
-        self._states.update(self._created)
 
 
 def empty_state(param: Tensor, dtype: torch.dtype) -> Tensor:
@@ -73,7 +65,10 @@ def hooked(step: _Method) -> _Method:
             or _global_optimizer_pre_hooks
             or _global_optimizer_post_hooks
         )
-        return (wrapped if is_watched else step)(self, *args, **kwargs)
+        # If a subclass has a step of its own, PyTorch has wrapped that one.
+        if is_watched and inspect.unwrap(type(self).step) is step:
+            return wrapped(self, *args, **kwargs)
+        return step(self, *args, **kwargs)
 
     vars(choose)["hooked"] = True  # Tells PyTorch not to wrap it.
     return cast(_Method, choose)
@@ -81,6 +76,8 @@ def hooked(step: _Method) -> _Method:
 
 class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
     """Subclasses say which calls update a group."""
+
+    _SAVED_OPTIONS: ClassVar[tuple[str, ...]]  # What each group of this kind's state dicts has.
 
     def __init__(self, params: Params, defaults: Group, state_dtype: torch.dtype) -> None:
         if state_dtype not in _DTYPES:
@@ -100,17 +97,43 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
             step = Step(self.state)
             for group in self.param_groups:
                 self._add_calls(step, group)
-            step.run()
+            self._run(step)
         return loss
+
+    def _run(self, step: Step) -> None:
+        try:
+            step.run()
+        except ValueError:
+            for param, state in self.state.items():
+                self._check_shapes(param, state)
+            raise
+
+    def _check_shapes(self, param: Tensor, state: State) -> None:
+        for name in _LIKE_THE_PARAMETER:
+            if isinstance(value := state.get(name), Tensor) and value.shape != param.shape:
+                raise ValueError(
+                    f"{self._describe(param)} has shape {list(param.shape)}, but its {name!r} has "
+                    f"{list(value.shape)}; was the state saved from another model?"
+                ) from None
+
+    def _describe(self, param: Tensor) -> str:
+        for number, group in enumerate(self.param_groups):
+            for i in (i for i, other in enumerate(group["params"]) if other is param):
+                names = group.get("param_names")
+                return f"parameter {names[i]!r}" if names else f"parameter {i} of group {number}"
+        return "a parameter"
 
     def add_param_group(self, param_group: Group) -> None:
         super().add_param_group(param_group)
-        group = self.param_groups.pop()
-        self._check_options(group)
-        for param in group["params"]:
-            if param.requires_grad:
-                self._check_parameter(param)
-        self.param_groups.append(group)
+        group = self.param_groups[-1]
+        try:
+            self._check_options(group)
+            for param in group["params"]:
+                if param.requires_grad:
+                    self._check_parameter(param)
+        except (TypeError, ValueError):
+            self.param_groups.pop()
+            raise
 
     def _check_options(self, group: Group) -> None:
         for name in _NOT_NEGATIVE:
@@ -119,12 +142,19 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
         for name in ("capturable", "differentiable"):
             if group.get(name):
                 raise ValueError(f"{name}=True is not supported; use torch.optim for that")
+        for name in _OF_THE_OPTIMIZER:
+            if name in group and hasattr(self, name) and group[name] != getattr(self, name):
+                raise ValueError(f"{name} cannot differ between groups; pass it to the optimizer")
 
     def _check_parameter(self, param: Tensor) -> None:
         if not param.is_cpu:
-            raise ValueError(f"a parameter is on device '{param.device}'; expected the CPU")
+            raise ValueError(
+                f"{self._describe(param)} is on device '{param.device}'; expected the CPU"
+            )
         if param.dtype not in _DTYPES:
-            raise TypeError(f"a parameter has type {param.dtype}; expected one of {_DTYPES}")
+            raise TypeError(
+                f"{self._describe(param)} has type {param.dtype}; expected one of {_DTYPES}"
+            )
         if self._state_dtype(param) not in (torch.float32, param.dtype):
             raise TypeError(
                 f"the state of a {param.dtype} parameter must have that type or torch.float32; "
@@ -141,12 +171,24 @@ class Optimizer(torch.optim.Optimizer):  # type: ignore[misc]
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Loads a copy of the state, which PyTorch would round to each parameter's type."""
         loaded: dict[str, Any] = {}
+
+        def receive(_: object, final: dict[str, Any]) -> None:
+            self._check_kind(final)
+            loaded.update(final)
+
         # Between these two, the dict has been through the user's hooks and the state has not.
         with (
-            self.register_load_state_dict_pre_hook(lambda _, final: loaded.update(final)),
+            self.register_load_state_dict_pre_hook(receive),
             self.register_load_state_dict_post_hook(lambda _: self._adopt(loaded), prepend=True),
         ):
             super().load_state_dict(state_dict)
+
+    def _check_kind(self, state_dict: dict[str, Any]) -> None:
+        for group in state_dict["param_groups"]:
+            if missing := [name for name in self._SAVED_OPTIONS if name not in group]:
+                raise ValueError(
+                    f"this is not a state dict of {type(self).__name__}: its groups lack {missing}"
+                )
 
     def _adopt(self, state_dict: dict[str, Any]) -> None:
         for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):

@@ -2,7 +2,8 @@
 
 import torch
 
-from lanewise.optim._base import Group, Number, Optimizer, Params, Step, direction
+from lanewise.optim._base import Group, Number, Optimizer, Params, direction
+from lanewise.optim._step import Step
 
 
 class Lion(Optimizer):
@@ -10,6 +11,8 @@ class Lion(Optimizer):
 
     `help(lanewise.kernels.lion)` has the formula. `state_dtype` is as in `Adam`.
     """
+
+    _SAVED_OPTIONS = ("lr", "betas", "weight_decay")
 
     def __init__(
         self,

@@ -1,13 +1,17 @@
 """Stochastic gradient descent."""
 
 import torch
+from torch import Tensor
 
-from lanewise.optim._base import Group, Number, Optimizer, Params, Step, direction
+from lanewise.optim._base import Group, Number, Optimizer, Params, direction
 from lanewise.optim._calls import Row
+from lanewise.optim._step import Step
 
 
 class SGD(Optimizer):
-    """`torch.optim.SGD`. `state_dtype` is as in `Adam`. Sparse gradients are made dense."""
+    """`torch.optim.SGD`. `state_dtype` is as in `Adam`."""
+
+    _SAVED_OPTIONS = ("lr", "momentum", "dampening", "weight_decay")
 
     def __init__(
         self,
@@ -44,27 +48,32 @@ class SGD(Optimizer):
 
     def _add_calls(self, step: Step, group: Group) -> None:
         momentum = float(group["momentum"])
-        rows: list[Row] = []
-        for param in group["params"]:
-            grad = param.grad
-            if grad is None:
-                continue
-            if grad.is_sparse:
-                grad = grad.to_dense()
-            if momentum == 0:
-                rows.append((param, grad))
-                continue
-            state = step.state(param)
-            buffer, dampening = state.get("momentum_buffer"), group["dampening"]
-            if buffer is None:  # The first step sets it to the gradient.
-                buffer, dampening = self._zeros(param), 0.0
-                state["momentum_buffer"] = buffer
-            rows.append((param, grad, buffer, dampening))
         scalars = {
             "lr": float(group["lr"]),
             "weight_decay": float(group["weight_decay"]),
             "grad_scale": direction(group),
         }
+        rows: list[Row] = []
+        first_buffers: dict[Tensor, Tensor] = {}
+        for param in group["params"]:
+            grad = param.grad
+            if grad is None:
+                continue
+            if grad.is_sparse:
+                if momentum == scalars["weight_decay"] == 0:
+                    step.add_sparse("sgd", grad, [param], scalars)
+                    continue
+                grad = grad.to_dense()
+            if momentum == 0:
+                rows.append((param, grad))
+                continue
+            buffer, dampening = step.state(param).get("momentum_buffer"), group["dampening"]
+            if buffer is None:  # The first step sets it to the gradient.
+                buffer, dampening = self._zeros(param), 0.0
+                first_buffers[param] = buffer
+            rows.append((param, grad, buffer, dampening))
+        for param, buffer in first_buffers.items():  # Only now, as a parameter may be listed twice.
+            step.state(param)["momentum_buffer"] = buffer
         if momentum == 0:
             step.add("sgd", rows, scalars)
         else:

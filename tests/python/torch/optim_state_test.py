@@ -74,3 +74,22 @@ def test_loading_copies_the_state_and_obeys_hooks():
     train(second, range(1))
     assert (seen, tensors(second)[0]["step"]) == ([F32], 8)
     assert_same(tensors(first), before)
+
+
+@pytest.mark.parametrize(
+    ("saver", "loader"),
+    [("SGD", "AdamW"), ("Adam", "SGD"), ("RMSprop", "Adagrad"), ("SGD", "Lion")],
+)
+def test_another_kind_of_state_dict_is_refused(saver, loader):
+    params = make_params(shapes=[(9,)])
+    optimizer = getattr(optim, loader)(params, lr=0.25)
+    with pytest.raises(ValueError, match=f"not a state dict of {loader}"):
+        optimizer.load_state_dict(peer(saver)(params).state_dict())
+    assert optimizer.param_groups[0]["lr"] == 0.25
+
+
+def test_adamw_stays_decoupled_after_loading_an_adam():
+    params = make_params(shapes=[(9,)])
+    optimizer = optim.AdamW(params)
+    optimizer.load_state_dict(torch.optim.Adam(params).state_dict())
+    assert optimizer.state_dict()["param_groups"][0]["decoupled_weight_decay"] is True

@@ -7,10 +7,12 @@ import torch
 from optim_support import (
     BF16,
     F16,
+    assert_near,
     assert_same,
     clones,
     each_case,
     make_params,
+    peer,
     set_grads,
     tensors,
     train,
@@ -112,3 +114,49 @@ def test_autograd_sees_the_write():
 def test_bad_arguments(make, error, message):
     with pytest.raises(error, match=message):
         make(make_params(BF16, [(2,)]))
+
+
+def test_errors_name_the_parameter():
+    model = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.Linear(3, 2).double())
+    with pytest.raises(TypeError, match=r"parameter '1\.weight' has type"):
+        optim.Adam(model.named_parameters())
+    optimizer = optim.Adam(model[0].parameters())
+    with pytest.raises(TypeError, match="parameter 0 of group 1 has type"):
+        optimizer.add_param_group({"params": model[1].parameters()})
+    train(optimizer, range(1))
+    optimizer.state[model[0].weight]["exp_avg_sq"].t_()
+    with pytest.raises(ValueError, match=r"parameter 0 of group 0 .* its 'exp_avg_sq' has \[2, 3"):
+        optimizer.step()
+
+
+@pytest.mark.parametrize(
+    "option", [{"mixed_precision": True}, {"max_grad_norm": 1.0}, {"state_dtype": BF16}], ids=str
+)
+def test_a_group_cannot_have_an_option_of_the_optimizer(option):
+    groups = [{"params": make_params(BF16, [(2,)]), **option}]
+    with pytest.raises(ValueError, match="cannot differ between groups"):
+        optim.AdamW(groups)
+    optim.AdamW(groups, **option)
+
+
+def test_hooks_fire_once_for_a_subclass():
+    class Mine(optim.AdamW):
+        def step(self, closure=None):
+            return super().step(closure)
+
+    optimizer = Mine(make_params(shapes=[(4,)]))
+    seen = []
+    optimizer.register_step_post_hook(lambda called, *_: seen.append(called))
+    train(optimizer, range(1))
+    assert seen == [optimizer]
+
+
+@each_case
+@pytest.mark.filterwarnings("ignore:optimizer contains a parameter group with duplicate")
+def test_a_parameter_that_is_listed_twice_steps_twice(name, options):
+    def run(kind):
+        optimizer = kind(make_params(shapes=[(37,)]) * 2, lr=0.1, **options)
+        train(optimizer, range(2))
+        return tensors(optimizer)
+
+    assert_near(run(getattr(optim, name)), run(peer(name)), roundings=24)

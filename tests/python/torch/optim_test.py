@@ -106,7 +106,16 @@ def test_layouts_give_the_same_bits(name, options):
     assert_same(base[:, 1::2], untouched)
 
 
-@pytest.mark.parametrize(("name", "options"), [("Adagrad", {}), ("SGD", {"momentum": 0.9})])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Adagrad", {"lr_decay": 0.5, "maximize": True}),
+        ("Adagrad", {"eps": 0}),
+        ("SGD", {}),
+        ("SGD", {"momentum": 0.9}),
+    ],
+    ids=str,
+)
 @pytest.mark.filterwarnings("ignore:Sparse invariant checks")
 def test_sparse_gradients(name, options):
     def run(kind):
