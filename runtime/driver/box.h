@@ -1,9 +1,11 @@
 // Loops over a small N-dimensional box that several memories lay out differently.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <utility>
 
 #include "runtime/driver/binding.h"
@@ -48,7 +50,8 @@ class Box {
   Edge innermost() const { return rank_ > 0 ? edges_[0] : Edge{1, {}}; }
 
   // Calls `visit(offsets, rows, columns)` for each two-dimensional face. Columns are the innermost
-  // dimension, and rows the other one along which the array is densest.
+  // dimension, and rows the other one along which the array is densest, or else the longest, if
+  // that would make a face too small to repay a visit.
   template <class Visit>
   void ForEachFace(const Visit& visit) {
     while (rank_ < 2) edges_[rank_++] = {1, {}};
@@ -56,6 +59,10 @@ class Box {
       if (std::abs(edges_[i].strides.array) < std::abs(edges_[1].strides.array)) {
         std::swap(edges_[i], edges_[1]);
       }
+    }
+    if (edges_[0].size * edges_[1].size < kSmallestFace) {
+      const auto others = std::span(edges_).subspan(1, rank_ - 1);
+      std::swap(*std::ranges::max_element(others, {}, &Edge::size), edges_[1]);
     }
     Walk(rank_ - 1, {}, visit);
   }
@@ -78,6 +85,8 @@ class Box {
   }
 
  private:
+  static constexpr int64_t kSmallestFace = 48;
+
   static void Advance(Offsets& at, const Edge& edge) { at = at.After(1, edge.strides); }
 
   template <class Visit>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <type_traits>
 
@@ -31,16 +32,21 @@ void WithReader(DType dtype, const Visit& visit) {
   });
 }
 
-// Whether `count` positions are all in [0, size). It does not compare, which SSE2 cannot in 64
-// bits.
-template <class Position>
-bool AllBelow(uint64_t size, int64_t count, const Position& position) {
-  uint64_t signs = 0;
+// Whether `count` positions of type T are all in [0, size). It works in lanes of that type, and
+// does not compare, which SSE2 cannot in 64 bits.
+template <class T, class Position>
+bool AllBelow(int64_t size, int64_t count, const Position& position) {
+  using Bits = std::make_unsigned_t<T>;
+  if (size == 0) return false;
+  const auto last = static_cast<Bits>(std::min<int64_t>(size - 1, std::numeric_limits<T>::max()));
+  Bits borrows = 0;  // Out of the top bit of `last - value`.
   for (int64_t i = 0; i < count; ++i) {
-    const auto value = static_cast<uint64_t>(position(i));
-    signs |= value | (size - 1 - value);
+    const auto value = static_cast<Bits>(position(i));
+    const auto difference = static_cast<Bits>(last - value);
+    borrows |=
+        std::is_signed_v<T> ? value | difference : (~last & value) | ((~last | value) & difference);
   }
-  return signs >> 63 == 0;
+  return borrows >> (std::numeric_limits<Bits>::digits - 1) == 0;
 }
 
 // Where a lookup reads and writes.
@@ -94,14 +100,14 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup
     if (positions.strides[i] != 0) box.Wrap(positions.shape[i], {0, positions.strides[i], 0});
   }
   std::optional<int64_t> bad;
-  WithReader(positions.dtype, [&](auto read) {
+  WithReader(positions.dtype, [&]<class T>(Reader<T> read) {
     box.ForEachLine([&](const Offsets& at, const Edge line) {
       const std::byte* first = static_cast<const std::byte*>(positions.data) + at.array;
       const auto at_step = [&](int64_t i) { return read(first + i * line.strides.array); };
       // With a constant stride the compiler vectorises the loop.
       const auto adjacent = [&](int64_t i) { return read(first + i * read.kBytes); };
-      if (line.strides.array == read.kBytes ? AllBelow(size, line.size, adjacent)
-                                            : AllBelow(size, line.size, at_step)) {
+      if (line.strides.array == read.kBytes ? AllBelow<T>(size, line.size, adjacent)
+                                            : AllBelow<T>(size, line.size, at_step)) {
         return;
       }
       for (int64_t i = 0; !bad; ++i) {

@@ -18,7 +18,8 @@ constexpr int64_t kPassesTileBytes = 32 << 10;  // One that several passes read 
 constexpr int64_t kL2TileBytes = 256 << 10;     // One that is visited once, or cannot be so small.
 constexpr int64_t kMostRows = 2048;             // In a tile.
 constexpr int64_t kSmallestDirectTile = 256;    // Elements. Smaller tiles are staged together.
-constexpr int64_t kTransposedLines = 16;        // So that whole cache lines get used.
+constexpr int64_t kSmallestStagedTile = 1024;
+constexpr int64_t kTransposedLines = 16;  // So that whole cache lines get used.
 constexpr int64_t kTransposedSide = 64;
 constexpr int64_t kFarTransposedSide = 256;  // Memory wants longer runs than caches do.
 constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
@@ -195,13 +196,16 @@ void Schedule::CutAlong() {
 void Schedule::CutAcross(Walk walk) {
   layout.inner.Cut(kChunkAcross, kChunkAcross);
   // A single pass over arrays in place needs no cache, and likes long runs.
-  const bool once = walk == Walk::kColumns && !revisits_ && !StagesElements();
+  const bool staged = StagesElements();
+  const bool once = walk == Walk::kColumns && !revisits_ && !staged;
   const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
   int64_t rows = once ? kMostRows : bytes / (element_bytes_ * layout.inner.capacity() + row_bytes_);
   rows = std::clamp(rows / kLineElements * kLineElements, kLineElements, kMostRows);
   // One tile of long rows is better shared by its chunks than cut into narrow ones.
   const bool is_one_tile = rows_ <= rows && layout.inner.blocks() > 1;
-  layout.outer.Cut(is_one_tile ? rows : EvenPiece(rows_, rows, workers, kLineElements), 16);
+  const int64_t fewest = staged ? kSmallestStagedTile / layout.inner.capacity() : 0;
+  layout.outer.Cut(is_one_tile ? rows : EvenPiece(rows_, rows, workers, kLineElements),
+                   std::max(fewest, kTransposedLines));
 }
 
 void Schedule::ShareWork() {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -252,6 +253,34 @@ TEST_P(KnownAnswer, TheHostsFloatModeIsLeftAlone) {
   EXPECT_THAT(Map(GetParam(), "silu", Floats(3, 0x1p-140F)), Each(0x1p-141F));
   const volatile double tiny = 1e-323;
   EXPECT_NE(tiny * 1.5, 0);
+}
+
+template <class T>
+void ExpectOnlyPositionsWithin(int64_t size) {
+  const int8_t element = 1;
+  const View table(&element, {size}, {0});
+  for (const int64_t edge : {int64_t{0}, size, int64_t{std::numeric_limits<T>::min()},
+                             int64_t{std::numeric_limits<T>::max()}}) {
+    for (const uint64_t offset : {-1, 0}) {
+      std::vector<T> positions(100);
+      std::vector<int8_t> y(100);
+      const T position = positions[41] = static_cast<T>(edge + offset);
+      EXPECT_EQ(CallWith({}, "probes.pick", table, View(positions), View(y)).ok(),
+                std::cmp_greater_equal(position, 0) && std::cmp_less(position, size))
+          << +position << " in " << size;
+    }
+  }
+}
+
+TEST(Lookup, PositionsOfEveryTypeAreChecked) {
+  for (const int64_t size : {0LL, 1LL, 127LL, 128LL, 200LL, 256LL, 40000LL, 65536LL, 1LL << 32}) {
+    ExpectOnlyPositionsWithin<uint8_t>(size);
+    ExpectOnlyPositionsWithin<int8_t>(size);
+    ExpectOnlyPositionsWithin<uint16_t>(size);
+    ExpectOnlyPositionsWithin<int16_t>(size);
+    ExpectOnlyPositionsWithin<int32_t>(size);
+    ExpectOnlyPositionsWithin<int64_t>(size);
+  }
 }
 
 // The reference's data keeps to `assume`, so it never has these labels.
