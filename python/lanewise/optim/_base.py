@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -28,6 +29,9 @@ _LIKE_THE_PARAMETER = (
     "momentum_buffer",
     "sum",
 )
+_LARGE_BYTES = 1 << 20
+# Large arrays all start at one place in a page, so a step's would fight over one set of L1.
+_OFFSETS = itertools.cycle(range(576, 4096 - 576, 576))
 _NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "lr_decay", "initial_accumulator_value")
 
 
@@ -37,9 +41,12 @@ def direction(group: Group) -> float:
 
 
 def empty_state(param: Tensor, dtype: torch.dtype) -> Tensor:
-    """Laid out as the parameter is, and on huge pages, which stream faster."""
+    """Laid out as the parameter is, and if it is large, placed so that it streams fast."""
     state = torch.empty_like(param, dtype=dtype)
-    if type(state) is Tensor:
+    if type(state) is Tensor and state.nbytes >= _LARGE_BYTES:
+        offset = next(_OFFSETS) // state.element_size()
+        storage = state.new_empty(offset + state.numel()).untyped_storage()
+        state.set_(storage, offset, state.shape, state.stride())
         _core.ask_for_huge_pages(state.data_ptr(), state.nbytes)
     return state
 

@@ -9,7 +9,7 @@ from lanewise._torch import LIBRARY
 
 _KERNELS = {kernel.name: kernel for kernel in _core.library_kernels()}
 _OPENMP = _core.OpenMp.of(LIBRARY)
-_ONE_THREAD_BELOW = 1 << 13  # Elements. A plain call is then quicker than a batch of one.
+_ONE_THREAD_BELOW = 1 << 13  # Elements.
 
 Row = tuple[Any, ...]
 Scalars = dict[str, Any]
@@ -36,8 +36,7 @@ class Calls:
 
 def call(kernel: str, arguments: Row) -> None:
     """Makes a single call, whose first argument is a tensor."""
-    if arguments[0].numel() < _ONE_THREAD_BELOW:
+    if arguments[0].numel() < _ONE_THREAD_BELOW or torch.get_num_threads() > 1:
         getattr(kernels, kernel)(*arguments)
-        return
-    group = _KERNELS[kernel], [arguments], _NOTHING, False
-    _core.call_many([group], _OPENMP, torch.get_num_threads())
+    else:  # A plain call is quicker, but would make up for PyTorch's one thread with our own.
+        _core.call_many([(_KERNELS[kernel], [arguments], _NOTHING, False)], _OPENMP, 1)

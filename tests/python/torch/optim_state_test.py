@@ -88,6 +88,20 @@ def test_another_kind_of_state_dict_is_refused(saver, loader):
     assert optimizer.param_groups[0]["lr"] == 0.25
 
 
+def test_large_state_keeps_the_layout_and_survives_saving():
+    param = torch.nn.Parameter(torch.ones(600, 500).T)
+    whole = optim.Adam([param])
+    train(whole, range(1))
+    moments = whole.state[param]["exp_avg"], whole.state[param]["exp_avg_sq"]
+    assert {moment.stride() for moment in moments} == {param.stride()}
+    assert len({0, *(moment.storage_offset() for moment in moments)}) == 3
+    resumed = optim.Adam(clones([param]))
+    resumed.load_state_dict(saved_and_loaded(whole.state_dict()))
+    for optimizer in (whole, resumed):
+        train(optimizer, range(1, 2))
+    assert_same(tensors(resumed), tensors(whole))
+
+
 def test_adamw_stays_decoupled_after_loading_an_adam():
     params = make_params(shapes=[(9,)])
     optimizer = optim.AdamW(params)
