@@ -67,7 +67,7 @@ TEST(Huge, RowsOfOneCacheLineAreStoredWhole) {
   }
 }
 
-// The driver stages such an input.
+// With wide vectors, the driver stages such an input.
 TEST(Huge, AnOutputJustAheadOfItsInputInTheLowAddressBits) {
   constexpr int64_t kSize = 1 << 19;
   constexpr int64_t kGap = 16;
