@@ -127,8 +127,19 @@ HWY_INLINE Halves<D> ToF16(D d, hn::Vec<D> value) {
   }
 }
 
+// The nearest bf16 in the upper half of each lane, and any bits in the lower half.
 template <class D>
-HWY_INLINE Halves<D> ToBF16([[maybe_unused]] D d, hn::Vec<D> value) {
+HWY_INLINE auto WithBF16Above(D /*d*/, hn::Vec<D> value) {
+  const hn::RebindToUnsigned<D> du;
+  const auto bits = hn::BitCast(du, value);
+  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(du, 1));
+  const auto rounded = hn::Add(hn::Add(bits, hn::Set(du, 0x7FFF)), odd);
+  const auto quiet = hn::Or(bits, hn::Set(du, 0x400000));
+  return hn::IfThenElse(hn::RebindMask(du, hn::IsNaN(value)), quiet, rounded);
+}
+
+template <class D>
+HWY_INLINE Halves<D> ToBF16(D d, hn::Vec<D> value) {
   const hn::Rebind<uint16_t, D> dh;
 #if HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C
   if constexpr (hn::MaxLanes(D()) == 16) {
@@ -138,16 +149,21 @@ HWY_INLINE Halves<D> ToBF16([[maybe_unused]] D d, hn::Vec<D> value) {
     }
   }
 #endif
-  const hn::RebindToUnsigned<D> du;
-  const auto bits = hn::BitCast(du, value);
-  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(du, 1));
-  const auto rounded = hn::Add(hn::Add(bits, hn::Set(du, 0x7FFF)), odd);
-  const auto quiet = hn::Or(bits, hn::Set(du, 0x400000));
-  const auto is_nan = hn::RebindMask(du, hn::IsNaN(value));
-  return hn::TruncateTo(dh, hn::ShiftRight<16>(hn::IfThenElse(is_nan, quiet, rounded)));
+  return hn::TruncateTo(dh, hn::ShiftRight<16>(WithBF16Above(d, value)));
 }
 
 #endif
+
+// FromBF16 of ToBF16. Where no instruction rounds as it narrows, the lanes stay wide.
+template <class D>
+HWY_INLINE hn::Vec<D> RoundToBF16(D d, hn::Vec<D> value) {
+#if HWY_TARGET == HWY_RVV || (HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C)
+  return FromBF16(d, ToBF16(d, value));
+#else
+  const auto upper = hn::Set(hn::RebindToUnsigned<D>(), 0xFFFF0000U);
+  return hn::BitCast(d, hn::And(WithBF16Above(d, value), upper));
+#endif
+}
 
 }  // namespace lanewise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -70,6 +70,8 @@ class Lanes {
   static HWY_INLINE auto Cast(V a) {
     if constexpr (kUnpacked<T>) {
       return RoundUnpacked<T>(D(), Number(a));
+    } else if constexpr (std::is_same_v<T, BF16>) {
+      return RoundToBF16(hn::Rebind<float, D>(), ToOddF32(D(), Number(a)));
     } else if constexpr (!std::is_same_v<T, bool>) {
       return Widen<T>(D(), Elements<T>(a));
     } else if constexpr (kIsMask<V>) {
