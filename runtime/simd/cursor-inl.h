@@ -53,6 +53,7 @@ HWY_INLINE auto Broadcast(const Stored<T>* element) {
 }
 
 // Out of line: without masks these are long, and every tail would have a copy for each array.
+// One element, which is all that a step sees of a lone row, is moved without a call.
 template <class D>
 HWY_NOINLINE hn::Vec<D> LoadFew(const hn::TFromD<D>* from, int64_t count) {
   return hn::LoadN(D(), from, count);
@@ -112,7 +113,8 @@ struct Cursor {
       return Widen<T>(d, hn::LoadN(Tag(), slot.At(line, index), count));
     } else {
       const Stored<T>* from = slot.At(line, index);
-      return Widen<T>(d, HWY_LIKELY(overlaps) ? hn::LoadU(Tag(), from) : LoadFew<Tag>(from, count));
+      if (HWY_LIKELY(overlaps)) return Widen<T>(d, hn::LoadU(Tag(), from));
+      return Widen<T>(d, count == 1 ? hn::Set(Tag(), *from) : LoadFew<Tag>(from, count));
     }
   }
 
@@ -140,6 +142,8 @@ struct Cursor {
       Stored<T>* to = slot.At(line, index);
       if (!blends) return hn::StoreU(elements, Tag(), to);
       hn::StoreU(hn::IfThenElse(Counted(Tag()), elements, hn::LoadU(Tag(), to)), Tag(), to);
+    } else if (count == 1) {
+      *slot.At(line, index) = hn::GetLane(elements);
     } else {
       StoreFew<Tag>(elements, slot.At(line, index), count);
     }
