@@ -30,7 +30,8 @@ Status FindCode(const Kernel& kernel, const Program& program, const Target& targ
 }
 
 // The two sum in different orders, so no other axis, such as that of a batch, may have a say.
-const Program& ChooseProgram(const Program& wide, const Binding& binding) {
+const Program& ChooseProgram(const Instance& instance, const Binding& binding) {
+  const Program& wide = *instance.program;
   if (wide.narrow == nullptr) return wide;
   for (const Stage& stage : wide.narrow->stages) {
     for (const Slot& slot : stage.slots.first(stage.arrays)) {
@@ -77,7 +78,7 @@ Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argu
   std::array<Uniform, kMaxUniforms> uniforms;
   LANEWISE_RETURN_IF_ERROR(binding.Bind(kernel, arguments));
   LANEWISE_RETURN_IF_ERROR(BindScalars(kernel, instance, arguments, scalars.data()));
-  const Program& program = ChooseProgram(*instance.program, binding);
+  const Program& program = ChooseProgram(instance, binding);
   const std::string_view failed =
       program.prepare(scalars.data(), binding.axis_sizes(), uniforms.data());
   if (!failed.empty()) return Error(kInvalidValue, kernel.name, ": assertion failed: ", failed);
