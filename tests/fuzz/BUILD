@@ -130,6 +130,7 @@ cc_test(
     name = "endurance_test",
     srcs = ["endurance_test.cc"],
     # An emulator would take hours.
+    tags = ["native"],
     target_compatible_with = ["@platforms//cpu:" + HOST_CPU],
     deps = [
         ":plans",

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <span>
 #include <string>
@@ -197,12 +198,18 @@ TEST(PlantedFault, EmptyMaxAccepted) {
 }
 
 TEST(PlantedFaultDeathTest, ReadOutsideAnArray) {
+#ifdef __x86_64__  // Under QEMU, harness/placement.cc leaves room for the emulator's own stray
+                   // reads.
+  const int room = std::getenv("QEMU_CPU") != nullptr ? 64 : 0;
+#else
+  const int room = 0;
+#endif
   for (const bool past_end : {true, false}) {
     const auto fault = [&](Arguments arguments, const Options&) {
       const std::vector<std::byte*> x = Addresses(arguments[0]);
       if (x.empty()) return;
       const volatile std::byte* outside =
-          past_end ? std::ranges::max(x) + 4 : std::ranges::min(x) - 1;
+          past_end ? std::ranges::max(x) + 4 + room : std::ranges::min(x) - 1;
       [[maybe_unused]] const std::byte seen = *outside;
     };
     EXPECT_DEATH((harness::ReportCrashes(), VerdictAfter("silu/T=f32", fault)),
