@@ -185,9 +185,15 @@ class Checker {
     const std::span<const Axis> main_axes = subject_.kernel->parameters[subject_.MainArray()].axes;
     const int64_t others = axis == main_axes.back() || subject_.Axes().size() > 2 ? 3 : 37;
     Recipe recipe = {.focus = axis, .flags = random_.Bits()};
-    for (const Axis each : subject_.Axes()) recipe.geometry.Set(each, each == axis ? 211 : others);
     Problem seed;
-    if (!Draw(recipe, seed) || Volume(seed) == 0) return {};
+    // Asserts may rule out these sizes, or be met by an empty axis.
+    for (int64_t more = 0;; ++more) {
+      for (const Axis each : subject_.Axes()) {
+        recipe.geometry.Set(each, (each == axis ? 211 : others) + more);
+      }
+      if (Draw(recipe, seed) && Volume(seed) > 0) break;
+      if (more == kMostRedraws) return {};
+    }
     // The narrowest vectors make threads pay soonest.
     const Target& target = quick_ ? options_.targets.back() : random_.Pick(options_.targets);
     Trial trial = {target.name, random_.Pick(variants_)};
@@ -235,6 +241,7 @@ class Checker {
   }
 
   static constexpr int64_t kFirstThreadedVolume = 12000;
+  static constexpr int64_t kMostRedraws = 7;
 
   const Subject& subject_;
   const CheckOptions& options_;
