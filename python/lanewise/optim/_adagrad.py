@@ -57,6 +57,8 @@ class Adagrad(Optimizer):
                     self._check_shapes(param, state)
                     step.add_sparse("adagrad", grad, [param, state["sum"]], scalars, state["step"])
                     continue
+                if scalars["eps"] == 0:  # The absent elements could become 0 / 0.
+                    raise ValueError("a sparse gradient with weight decay needs eps above 0")
                 grad = grad.to_dense()
             rows.append((param, grad, state["sum"], state["step"]))
         step.add("adagrad", rows, scalars, counted=True)

@@ -160,3 +160,11 @@ def test_a_parameter_that_is_listed_twice_steps_twice(name, options):
         return tensors(optimizer)
 
     assert_near(run(getattr(optim, name)), run(peer(name)), roundings=24)
+
+
+def test_adagrad_refuses_to_make_a_gradient_dense_without_eps():
+    table = torch.nn.Parameter(torch.zeros(3, 2))
+    table.grad = torch.eye(3, 2).to_sparse()
+    with pytest.raises(ValueError, match="needs eps above 0"):
+        optim.Adagrad([table], eps=0, weight_decay=0.1).step()
+    assert not table.any()
