@@ -20,7 +20,30 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 namespace {
 
-template <size_t kBytes>
+// Copies the first elements of a row into adjacent ones, and returns how many. A CPU can load more
+// often than it can store, so they are joined in a register first.
+template <class T>
+HWY_INLINE int64_t CollectRow(const std::byte* from, int64_t stride, std::byte* to, int64_t count) {
+  int64_t i = 0;
+  if constexpr (!HWY_HAVE_SCALABLE && HWY_TARGET != HWY_SSE2) {
+    const hn::Full128<T> d;
+    constexpr int64_t kLanes = hn::MaxLanes(d);
+    for (; i + kLanes <= count; i += kLanes) {
+      auto joined = hn::Zero(d);
+      HWY_UNROLL(16)
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        T element;
+        std::memcpy(&element, from + (i + lane) * stride, sizeof(T));
+        joined = hn::InsertLane(joined, lane, element);
+      }
+      const hn::Full128<uint8_t> bytes;
+      hn::StoreU(hn::BitCast(bytes, joined), bytes, reinterpret_cast<uint8_t*>(to + i * sizeof(T)));
+    }
+  }
+  return i;
+}
+
+template <class T>
 void CopyEach(CopyJob job) {
   if (job.columns < 8 && job.rows > job.columns) {
     std::swap(job.rows, job.columns);
@@ -30,9 +53,12 @@ void CopyEach(CopyJob job) {
   for (int64_t row = 0; row < job.rows; ++row) {
     const std::byte* from = job.from.data + row * job.from.row_stride;
     std::byte* to = job.to.data + row * job.to.row_stride;
+    const int64_t collected = job.to.column_stride == sizeof(T)
+                                  ? CollectRow<T>(from, job.from.column_stride, to, job.columns)
+                                  : 0;
     HWY_UNROLL(4)
-    for (int64_t i = 0; i < job.columns; ++i) {
-      std::memcpy(to + i * job.to.column_stride, from + i * job.from.column_stride, kBytes);
+    for (int64_t i = collected; i < job.columns; ++i) {
+      std::memcpy(to + i * job.to.column_stride, from + i * job.from.column_stride, sizeof(T));
     }
   }
 }
@@ -79,7 +105,7 @@ bool CopyVectors(const CopyJob& job) {
 
 template <class T>
 void CopyAs(const CopyJob& job) {
-  if (!CopyVectors<T>(job)) CopyEach<sizeof(T)>(job);
+  if (!CopyVectors<T>(job)) CopyEach<T>(job);
 }
 
 void CopyForTarget(const CopyJob& job) {

@@ -18,49 +18,55 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
-// Calls `transpose(from, to)` for each block of `kHeight` lines of `kWidth` elements. Finishes with
-// each cache line of the sparser side before moving on. The last blocks overlap those before.
+// One direction through the lines. Strides are in elements.
+struct Direction {
+  int64_t size;
+  int64_t from_stride;
+  int64_t to_stride;
+};
+
+// Calls `transpose(from, to)` for each block of `kMajor` by `kMinor`, a strip along `minor` at a
+// time. The last blocks overlap those before. The hardware cannot guess that the next strip's lines
+// are wanted, so they are fetched from `sparse` if it is not null.
+template <int64_t kMajor, int64_t kMinor, class T, class Transposer>
+HWY_INLINE void ForStrips(const Lines<T> lines, const Direction major, const Direction minor,
+                          const T* sparse, const Transposer& transpose) {
+  constexpr int64_t kLine = std::max<int64_t>(64 / sizeof(T), kMinor);
+  const int64_t sparse_stride = sparse == lines.from ? major.from_stride : major.to_stride;
+  for (int64_t next = 0; next < major.size; next += kMajor) {
+    const int64_t strip = std::min(next, major.size - kMajor);
+    const auto block = [&](int64_t i) HWY_ATTR __attribute__((always_inline)) {
+      transpose(lines.from + strip * major.from_stride + i * minor.from_stride,
+                lines.to + strip * major.to_stride + i * minor.to_stride);
+    };
+    int64_t i = 0;
+    HWY_UNROLL(1)
+    for (; i + kLine <= minor.size; i += kLine) {
+      for (int64_t line = 0; sparse != nullptr && line < kMajor; ++line) {
+        __builtin_prefetch(sparse + (strip + kMajor + line) * sparse_stride + i, 0, 2);
+      }
+      HWY_UNROLL(4)
+      for (int64_t within = 0; within < kLine; within += kMinor) block(i + within);
+    }
+    HWY_UNROLL(1)
+    for (; i < minor.size; i += kMinor) block(std::min(i, minor.size - kMinor));
+  }
+}
+
+// The same for blocks of `kHeight` lines of `kWidth` elements. Finishes with each cache line of the
+// sparser side before moving on.
 template <int64_t kHeight, int64_t kWidth, class T, class Transposer>
 HWY_INLINE bool ForBlocks(const Lines<T> lines, const Transposer& transpose) {
-  const auto [from, from_stride, to, to_stride, height, width] = lines;
-  if (height < kHeight || width < kWidth) return false;
-  const auto block = [&](int64_t next_line, int64_t next_element) HWY_ATTR {
-    const int64_t j = std::min(next_line, lines.height - kHeight);
-    const int64_t i = std::min(next_element, lines.width - kWidth);
-    transpose(lines.from + j * lines.from_stride + i, lines.to + i * lines.to_stride + j);
-  };
-  // The hardware cannot guess that the next lines are wanted, if they are far from these.
-  const auto prefetch = [](const T* first, int64_t stride, int64_t count, int64_t element) {
-    constexpr int64_t kLine = 64 / sizeof(T);
-    if (std::abs(stride) <= kLine || element % kLine != 0) return;
-    for (int64_t i = 0; i < count; ++i) __builtin_prefetch(first + i * stride + element, 0, 2);
-  };
+  if (lines.height < kHeight || lines.width < kWidth) return false;
+  const Direction down = {lines.height, lines.from_stride, 1};
+  const Direction along = {lines.width, 1, lines.to_stride};
   // Each of a few lines is a stream that the hardware does follow.
   constexpr int64_t kFewLines = 16;
-  if (width <= kFewLines) {
-    for (int64_t i = 0; i < width; i += kWidth) {
-      HWY_UNROLL(2)
-      for (int64_t j = 0; j < height; j += kHeight) block(j, i);
-    }
-  } else if (height <= kFewLines) {
-    for (int64_t j = 0; j < height; j += kHeight) {
-      HWY_UNROLL(2)
-      for (int64_t i = 0; i < width; i += kWidth) block(j, i);
-    }
-  } else if (std::abs(from_stride) > std::abs(to_stride)) {
-    for (int64_t j = 0; j < height; j += kHeight) {
-      for (int64_t i = 0; i < width; i += kWidth) {
-        prefetch(from + (j + kHeight) * from_stride, from_stride, kHeight, i);
-        block(j, i);
-      }
-    }
+  const bool is_thin = std::min(lines.height, lines.width) <= kFewLines;
+  if (is_thin ? lines.width > kFewLines : std::abs(lines.from_stride) > std::abs(lines.to_stride)) {
+    ForStrips<kHeight, kWidth>(lines, down, along, is_thin ? nullptr : lines.from, transpose);
   } else {
-    for (int64_t i = 0; i < width; i += kWidth) {
-      for (int64_t j = 0; j < height; j += kHeight) {
-        prefetch(to + (i + kWidth) * to_stride, to_stride, kWidth, j);
-        block(j, i);
-      }
-    }
+    ForStrips<kWidth, kHeight, T>(lines, along, down, is_thin ? nullptr : lines.to, transpose);
   }
   return true;
 }
