@@ -164,7 +164,10 @@ def _family(
 _REDUCER = ("x", "over")
 
 # What only the prelude can call.
-INTRINSICS = {"_normal_cdf": Builtin(("x",), partial(_on_floats, Op.NORMAL_CDF))}
+INTRINSICS = {
+    "_normal_cdf": Builtin(("x",), partial(_on_floats, Op.NORMAL_CDF)),
+    "_gate": Builtin(("x", "z"), partial(_on_floats, Op.GATE)),
+}
 
 BUILTINS: Mapping[str, Builtin] = {
     **_family(("x",), _on_numbers, Op.ABS, Op.SIGN),

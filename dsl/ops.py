@@ -65,6 +65,8 @@ class Op(Enum):
     ERFC = "erfc", Kind.ELEMENTWISE, 35
     # The prelude's own: erfc(-x / sqrt(2)) / 2, within 3 ULP for x >= 0 and 6 + 3 * x**2 below.
     NORMAL_CDF = "normal_cdf", Kind.ELEMENTWISE, 24
+    # Likewise: x / (1 + exp(-z)) within 5 ULP, for z of the sign of x and x >= -1e4.
+    GATE = "gate", Kind.ELEMENTWISE, 22
     SIN = "sin", Kind.ELEMENTWISE, 25
     COS = "cos", Kind.ELEMENTWISE, 25
 

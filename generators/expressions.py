@@ -8,6 +8,7 @@ from dsl.dtypes import DType
 from dsl.ir import Node, Spec
 from dsl.ops import Op
 from generators import cpp
+from generators.phases import Mark
 
 # Longer expressions are split, for readers and for compilers' nesting limits.
 _LONGEST_EXPRESSION = 64
@@ -15,7 +16,7 @@ _LONGEST_QUOTE = 80
 
 # What the templates and skeletons declare around the printed statements.
 _TAKEN = """op Op tile Tile row at Walk Lanes Lift Unroll Elements Columns Rows Sum Max Min F16 BF16
-Uniform Scalars ForRowValues scalars sizes uniforms"""
+MaxMagnitude Abreast Phases After Uniform Scalars ForRowValues scalars sizes uniforms"""
 
 
 class Printer:
@@ -25,6 +26,7 @@ class Printer:
         self.scope = cpp.Scope(_TAKEN.split())
         self.text: dict[Node, str] = {}  # A name or an expression for each node printed so far.
         self.conditions: dict[Node, str] = {}  # Overrides `text` as the condition of a `where`.
+        self.cuts: Mapping[Node, Sequence[Mark]] = {}
         self._spec = spec
         self._names = names
         self._quoted: set[int] = set()
@@ -72,7 +74,11 @@ class Printer:
             method += f"<{cpp.TYPES[node.attr]}>"
         if node.op is Op.WHERE:
             args[0] = self.conditions.get(node.args[0], args[0])
-        return f"op.{method}({', '.join(args)})"
+        marks = {m.within: f"After<{m.phase}, {m.slot}>()" for m in self.cuts.get(node, ())}
+        if True in marks:
+            args.append(f"at.Pause({marks[True]})")
+        call = f"op.{method}({', '.join(args)})"
+        return f"at.Carry({marks[False]}, {call})" if False in marks else call
 
 
 def constant(node: Node) -> str:

@@ -6,7 +6,7 @@ from dsl.ir import Kernel, Lookup, Node, Spec, in_order
 from dsl.ops import Kind, Op
 from dsl.plan import Plan, StagePlan
 from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
-from generators import cpp, tuning
+from generators import cpp, phases, tuning
 from generators.expressions import Printer, constant
 
 _REDUCERS = {Op.SUM: "Sum", Op.MAX: "Max", Op.MIN: "Min", Op.ARGMAX: "Max", Op.ARGMIN: "Min"}
@@ -19,7 +19,10 @@ class StepFunction:
     is_pass: bool
     widest: str
     live: int
+    abreast: int
     unroll: int
+    phases: int
+    carried: int  # Vectors, from one phase to later ones.
     setup: tuple[str, ...]  # Statements, from the outermost loop in.
     lifts: tuple[tuple[str, str], ...]  # Each condition's value and name.
     for_row: tuple[str, ...]
@@ -56,6 +59,8 @@ class StepPrinter:
         if step.is_pass:
             ahead = tuning.prefetched(self._stage, step)
             body += [f"at.Prefetch({self._handle(slot)});" for slot in ahead]
+        cuts = phases.cut(step)
+        printer.cuts = cuts.marks
         body += printer.statements([n for n in step.body if n not in widened.values()], roots)
         accumulators = tuple(self._accumulate(fold, body) for fold in folds)
         streamed = tuning.streamed(step)
@@ -68,7 +73,10 @@ class StepPrinter:
             is_pass=step.is_pass,
             widest=cpp.TYPES[tuning.widest_type(step)],
             live=tuning.live_vectors(step),
+            abreast=tuning.abreast(step),
             unroll=tuning.unroll(step),
+            phases=cuts.phases,
+            carried=cuts.slots,
             setup=tuple(self._setup),
             lifts=lifts,
             for_row=tuple(for_row),
@@ -100,7 +108,7 @@ class StepPrinter:
 
     def _accumulate(self, fold: Fold, body: list[str]) -> tuple[str, str]:
         printer, node = self._printer, fold.node
-        reducer = _REDUCERS[node.op]
+        reducer = "MaxMagnitude" if tuning.is_greatest_magnitude(node) else _REDUCERS[node.op]
         name = printer.scope.claim(printer.name_for(node, node.op.label))
         handle = self._declare(fold.partial, f"{reducer}<Op, {cpp.TYPES[fold.partial.dtype]}>")
         operands = ", ".join(printer.text[arg] for arg in node.args)

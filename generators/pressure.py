@@ -36,6 +36,7 @@ _OPERATIONS = {
     Op.ERF: _Needs(5, 17, 13),
     Op.ERFC: _Needs(8, 12, 8),
     Op.NORMAL_CDF: _Needs(5, 11, 1),
+    Op.GATE: _Needs(4, 8, 13),
     Op.SIN: _Needs(7, 16, 16),
     Op.COS: _Needs(7, 16, 16),
     Op.POW: _Needs(12, 16, 16),

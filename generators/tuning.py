@@ -3,6 +3,7 @@
 from collections import Counter
 
 from dsl.dtypes import DType
+from dsl.intervals import fits
 from dsl.ir import Node
 from dsl.ops import Op
 from dsl.plan import StagePlan
@@ -10,6 +11,11 @@ from dsl.steps import Extent, Home, Slot, Step, is_exact
 from generators import pressure
 
 _MOST_LIFTED = 3  # Each lifted condition doubles the code.
+_IN_SMALL_LANES = {
+    *(Op.CAST, Op.WHERE, Op.ADD, Op.SUB, Op.MUL, Op.MINIMUM, Op.MAXIMUM),
+    *(Op.AND, Op.OR, Op.XOR, Op.NOT, Op.EQ, Op.NE, Op.LT, Op.LE),
+}
+_IN_SIGNED_LANES = {Op.NEG, Op.ABS, Op.SIGN}
 
 
 def accumulators(step: Step) -> int:
@@ -17,8 +23,30 @@ def accumulators(step: Step) -> int:
 
 
 def widest_type(step: Step) -> DType:
-    """The float type with as many bits as the step's widest value."""
-    return DType.F64 if step.is_wide else DType.F32
+    """The least integer type that will do, or else the float as wide as the widest value."""
+    small = (dtype for dtype in (DType.U8, DType.I8, DType.I16) if _fits_lanes(step, dtype))
+    return next(small, DType.F64 if step.is_wide else DType.F32)
+
+
+def _fits_lanes(step: Step, lanes: DType) -> bool:
+    def holds(node: Node) -> bool:
+        if node.type is DType.I32 and node.bounds:
+            return fits(node.bounds, lanes)
+        return node.type is DType.BOOL
+
+    def computes(node: Node) -> bool:
+        if node.op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT):
+            count = node.args[1]
+            return count.op is Op.CONST and count.attr in range(lanes.bits)
+        return node.op in _IN_SMALL_LANES or (node.op in _IN_SIGNED_LANES and lanes is not DType.U8)
+
+    return (
+        step.is_pass
+        and not step.folds
+        and all(slot.dtype.bits <= lanes.bits and not slot.dtype.is_float for slot in step.slots)
+        and all(map(holds, [*step.uniforms, *step.reads, *step.body]))
+        and all(map(computes, step.body))
+    )
 
 
 def unroll(step: Step) -> int:
@@ -29,6 +57,17 @@ def unroll(step: Step) -> int:
     while vectors > 1 and vectors * accumulators(step) > 8:
         vectors //= 2
     return vectors
+
+
+def abreast(step: Step) -> int:
+    """How many short rows go through one loop. Each holds its row values and accumulators."""
+    held = accumulators(step) + sum(slot.extent is Extent.ROWS for slot in step.reads.values())
+    return 4 if step.cost <= 12 and held <= 2 else 2 if step.cost <= 24 and held <= 4 else 1
+
+
+def is_greatest_magnitude(reducer: Node) -> bool:
+    """Whether it is max(abs(x)) in f32, which compares as integers do."""
+    return reducer.op is Op.MAX and reducer.args[0].op is Op.ABS and reducer.type is DType.F32
 
 
 def live_vectors(step: Step) -> int:
@@ -73,11 +112,15 @@ def aligned(step: Step) -> Slot | None:
 
 
 def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
-    """The first pass would wait for memory, so the costliest later one fetches its next tile."""
-    if step is not plan.costliest_later_pass:
+    """The first pass would wait for memory, so the costliest later one fetches its next tile.
+
+    A lone pass fetches only narrow elements. Wider ones measured faster when left to the hardware.
+    """
+    if step is not (plan.costliest_later_pass or plan.passes[0]):
         return []
     return [
         slot
         for slot in plan.passes[0].reads.values()
         if slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
+        if plan.costliest_later_pass or slot.dtype.bits < 32
     ]

@@ -15,9 +15,8 @@ namespace lanewise::harness {
 template <class T>
 using ValueOf = decltype(Scalars::Widen(T{}));
 
-// The type in which results that `T` cannot hold exactly are found.
 template <class T>
-using Wide = std::conditional_t<std::is_same_v<T, float>, double, long double>;
+using Wide = Scalars::Wider<T>;
 
 // `<`, but with -0 before +0.
 template <class T>

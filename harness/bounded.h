@@ -134,6 +134,15 @@ class Bounded {
   }
 
   template <class T>
+  [[gnu::noinline]] static B<T> Gate(B<T> x, B<T> z) {
+    constexpr int kUlps = 5;
+    B<T> result;
+    ForCorners([&](T a, T b) { result.Include(Near<T>(S::Gate<Wide<T>>(a, b), a == 0, kUlps)); },
+               Corners(x), Corners(z));
+    return result;
+  }
+
+  template <class T>
   static B<T> Log(B<T> a) {
     return a.IsPoint() && a.lo == 1 ? B<T>::Of(0) : Monotonic(S::Log<Wide<T>>, a);
   }
@@ -223,16 +232,16 @@ class Bounded {
     return x == 0 || !std::isfinite(x);
   }
 
-  // The values of `truth`'s sign within kMathUlps of it. C fixes the result of a special input.
+  // The values of `truth`'s sign within `ulps` of it. C fixes the result of a special input.
   template <class T>
-  [[gnu::noinline]] static B<T> Near(Wide<T> truth, bool special) {
+  [[gnu::noinline]] static B<T> Near(Wide<T> truth, bool special, int ulps = kMathUlps) {
     using Limits = std::numeric_limits<T>;
     if (special || !std::isfinite(truth)) return B<T>::Of(static_cast<T>(truth));
     const Wide<T> size = std::abs(truth);
     // Just under a power of two, the larger ULP keeps the bounds monotonic in `truth`.
-    const Wide<T> scale = std::clamp<Wide<T>>(size * (1 + 2 * kMathUlps * Limits::epsilon()),
+    const Wide<T> scale = std::clamp<Wide<T>>(size * (1 + 2 * ulps * Limits::epsilon()),
                                               Limits::min(), Limits::max());
-    const Wide<T> error = kMathUlps * std::ldexp(Wide<T>{Limits::epsilon()}, std::ilogb(scale));
+    const Wide<T> error = ulps * std::ldexp(Wide<T>{Limits::epsilon()}, std::ilogb(scale));
     T lo = static_cast<T>(std::max<Wide<T>>(size - error, 0));
     T hi = static_cast<T>(size + error);
     if (lo < size - error) lo = std::nextafter(lo, Limits::infinity());

@@ -10,9 +10,9 @@ namespace lanewise::harness {
 namespace {
 
 constexpr int64_t kChunk = 8192;
-constexpr auto kShortRows = std::to_array<int64_t>({1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17});
+constexpr auto kShortRows = std::to_array<int64_t>({1, 2, 3, 4, 5, 6, 7, 8, 9, 15, 17});
 
-// Of 32-bit values, the narrowest that kernels compute on. RVV may group four registers.
+// Of 32-bit values, which most kernels compute on. RVV may group four registers.
 int64_t Lanes(const Target& target) { return target.vector_bytes / (target.name == "RVV" ? 1 : 4); }
 
 bool IsLastSomewhere(const Subject& subject, Axis axis) {
@@ -41,11 +41,11 @@ std::vector<Recipe> EveryLength(const Subject& subject, std::span<const Target> 
     for (int64_t length = 0; length <= (quick ? 5 : 9) * lanes; length += step) {
       lengths.insert({std::max<int64_t>(length - 1, 0), length, length + 1});
     }
-    // From 12 vectors a fold has several accumulators, and from 32 a map aligns its stores.
-    lengths.insert({12 * lanes - 1, 12 * lanes});
+    // From 12 or 17 vectors a fold has several accumulators, and from 32 a map aligns its stores.
+    lengths.insert({12 * lanes - 1, 12 * lanes, 17 * lanes - 1, 17 * lanes});
     for (int i = 0; i < 3; ++i) {
       lengths.insert(
-          {random.Between(12 * lanes, 16 * lanes), random.Between(32 * lanes, 34 * lanes)});
+          {random.Between(12 * lanes, 21 * lanes), random.Between(32 * lanes, 34 * lanes)});
     }
   }
   std::vector<Recipe> recipes;
@@ -70,15 +70,19 @@ std::vector<Recipe> ShortRows(const Subject& subject, std::span<const Target> ta
   int64_t lanes = 16;
   for (const Target& target : targets) lanes = std::max(lanes, Lanes(target));
   std::vector<Recipe> recipes;
-  for (const int64_t length : kShortRows) {
-    const int64_t rows = random.Between(lanes + 1, (length <= 3 ? 5 : 2) * lanes);
+  const auto add = [&](int64_t rows, int64_t length) {
     Recipe& recipe = recipes.emplace_back(Along(subject, main.axes.back(), length, 2, random));
     if (main.axes.size() == 1) {
       recipe.geometry.SetLeading({rows, length});
     } else {
       recipe.geometry.Set(main.axes[main.axes.size() - 2], rows);
     }
+  };
+  for (const int64_t length : kShortRows) {
+    add(random.Between(length == 3 ? 4 * lanes : lanes + 1, (length <= 3 ? 6 : 2) * lanes), length);
   }
+  // Up to four rows of fewer than 17 vectors go through one loop.
+  for (const int64_t length : {16, 48, 67, 135, 271}) add(random.Between(5, 7), length);
   return recipes;
 }
 

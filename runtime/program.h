@@ -60,7 +60,8 @@ struct Tile {
   int64_t width;
   const Operand* slots;
   const Uniform* uniforms;
-  bool in_place = true;  // If not, no output is also read, so an element may be computed twice.
+  bool in_place = true;     // If not, no output is also read, so an element may be computed twice.
+  bool is_one_row = false;  // The lines read the same row values, though each leaves its own folds.
 };
 
 using SlotId = uint16_t;

@@ -53,6 +53,10 @@ class Scalars {
     }
   }
 
+  // The type in which results that the float `T` cannot hold are found.
+  template <class T>
+  using Wider = std::conditional_t<std::is_same_v<T, float>, double, long double>;
+
   // clang-format off
   template <class T, class V> static auto Cast(V a) { return Widen(Narrow<T>(a)); }
   template <class T> static T Where(bool mask, T a, T b) { return mask ? a : b; }
@@ -81,6 +85,7 @@ class Scalars {
   template <class T> static T Erf(T a) { return std::erf(a); }
   template <class T> static T Erfc(T a) { return std::erfc(a); }
   template <class T> static T NormalCdf(T a) { return std::erfc(-a / std::sqrt(T{2})) / 2; }
+  template <class T> static T Gate(T x, T z) { return static_cast<T>(x / (1 + std::exp(-Wider<T>{z}))); }
   template <class T> static T Sin(T a) { return std::sin(a); }
   template <class T> static T Cos(T a) { return std::cos(a); }
 

@@ -35,10 +35,11 @@ void Pass1(const Tile& tile) {
   const auto alpha = op.Set(tile.uniforms[0].as<float>());
   const Elements<BF16> x_at(tile, 0);
   const Elements<float> y_at(tile, 1);
-  Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.Map(Unroll<4>(), y_at, [&](auto at) LANEWISE_INLINE {
+  Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
+    row.Map(Unroll<4>(), Phases<1, 0>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       const auto y = at.Load(y_at);
+      at.Prefetch(x_at);
       // samples.kernel:7: y += alpha * x
       const auto y_2 = op.MulAdd(alpha, x, y);
       at.Store(y_at, y_2);
@@ -63,7 +64,7 @@ void Pass1(const Tile& tile) {
   const Op op;
   const Elements<float> x_at(tile, 0);
   const Sum<Op, double> total_at(tile, 2);
-  Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
+  Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
     row.Fold(Unroll<4>(), [&](auto at, auto& total) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       // samples.kernel:13: total = sum(x * x, over=...)
@@ -101,7 +102,7 @@ void Pass1(const Tile& tile) {
   const Op op;
   const Elements<float> x_at(tile, 0);
   const Max<Op, float> max_at(tile, 2);
-  Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
+  Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
     row.Fold(Unroll<4>(), [&](auto at, auto& max) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       // samples.kernel:19: y = softmax(x, over=n)
@@ -118,7 +119,7 @@ void Pass2(const Tile& tile) {
   const Rows<float> max_at(tile, 2);
   const Sum<Op, float> sum_at(tile, 4);
   const Elements<float> e_at(tile, 3);
-  Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
+  Walk::ForRows(op, tile, Abreast<2>(), [&](auto row) LANEWISE_INLINE {
     const auto max = row.Load(max_at);
     row.Fold(Unroll<2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
@@ -150,9 +151,9 @@ void Pass3(const Tile& tile) {
   const Elements<float> e_at(tile, 3);
   const Rows<float> div_at(tile, 5);
   const Elements<float> y_at(tile, 1);
-  Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
+  Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
     const auto div = row.Load(div_at);
-    row.Map(Unroll<4>(), y_at, [&](auto at) LANEWISE_INLINE {
+    row.Map(Unroll<4>(), Phases<1, 0>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto e = at.Load(e_at);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto y = op.Mul(e, div);
@@ -182,8 +183,8 @@ void Pass1(const Tile& tile) {
   const Elements<float> product_at(tile, 0);
   const Columns<float> bias_at(tile, 1);
   const Elements<float> c_at(tile, 2);
-  Walk::ForRows(op, tile, [&](auto row) LANEWISE_INLINE {
-    row.Map(Unroll<2>(), c_at, [&](auto at) LANEWISE_INLINE {
+  Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
+    row.Map(Unroll<2>(), Phases<1, 0>(), c_at, [&](auto at) LANEWISE_INLINE {
       const auto product = at.Load(product_at);
       const auto bias = at.Load(bias_at);
       // samples.kernel:25: c = relu(sum(a * b, over=k) + bias)

@@ -28,7 +28,8 @@ constexpr double kWorkerNanoseconds = 8000;
 constexpr double kAwakeWorkerNanoseconds = 1500;
 constexpr int64_t kLineElements = 64;       // Fill whole cache lines, whatever their type.
 constexpr int64_t kShortestSafeLead = 192;  // Bytes; see TrailsAnOutput.
-constexpr int kLeastPrefetchCost = 12;  // Cheaper passes would end up waiting for the prefetches.
+constexpr int kLeastPrefetchCost = 12;    // Cheaper passes would end up waiting for the prefetches.
+constexpr int64_t kLonePassAhead = 2048;  // Bytes.
 constexpr int64_t kGroupsPerWorker = 8;
 
 // Whether steps could use the slot in place, given the right strides.
@@ -85,8 +86,12 @@ Status Schedule::Decide() {
 
   const Walk walk = ChooseWalk();
   across = walk != Walk::kContiguous;
+  runs_are_lines = !across && HasDirectRuns();
   if (across) {
     CutAcross(walk);
+  } else if (runs_are_lines) {
+    layout.inner.Cut(kChunk, layout.inner.last().size + 1);
+    layout.outer.Cut(1, 1);
   } else {
     CutAlong();
   }
@@ -98,6 +103,7 @@ Status Schedule::Decide() {
 
 void Schedule::Follow(const Schedule& model) {
   across = model.across;
+  runs_are_lines = false;
   workers = 1;
   shares_rows = false;
   streams = model.streams;
@@ -151,7 +157,29 @@ bool Schedule::StagesElements() const {
   return layout.inner.rank() > 1;
 }
 
-// This decides the order of summation, so it looks at nothing but the row.
+// Whether a row has gaps between runs that are too short to be chunks, but worth reading in place.
+// This and CutChunks decide the order of summation, so they look at nothing but the row's strides.
+bool Schedule::HasDirectRuns() const {
+  const Side& row = layout.inner;
+  if (!stage.reduces || row.rank() == 1) return false;
+  const Dimension& run = row.last();
+  const Dimension& runs = row[row.rank() - 2];
+  if (run.size < kShortestDirectRun || run.size >= kShortestDirectChunk ||
+      run.size * runs.size < kShortestDirectChunk / 2 || layout.Density(runs).adjacent > 0) {
+    return false;
+  }
+  for (const Step& step : stage.steps) {
+    const auto is_plain = [](const Fold& fold) { return fold.partial == fold.result; };
+    if (!std::ranges::all_of(step.folds, is_plain)) return false;
+  }
+  for (int i = 0; i < stage.arrays; ++i) {
+    const int64_t size = SizeOf(stage.slots[i].dtype);
+    const bool has_gaps = run.strides[i] == size && runs.strides[i] != size * run.size;
+    if (IsMemory(stage.slots[i]) && has_gaps) return true;
+  }
+  return false;
+}
+
 void Schedule::CutChunks() {
   Side& row = layout.inner;
   const int rank = row.rank();
@@ -175,7 +203,9 @@ void Schedule::CutAlong() {
   if (stage.reduces) {
     CutChunks();
   } else {
-    int64_t most = std::max(transposed ? tile / kTransposedLines : tile, transposed_side);
+    // A transposed tile is square, if it has the rows for that.
+    const int64_t height = transposed ? std::clamp(rows_, kTransposedLines, transposed_side) : 1;
+    int64_t most = std::max(tile / height, transposed_side);
     if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);
     layout.inner.Cut(most, most);
   }
@@ -251,7 +281,8 @@ bool Schedule::IsDirect(int slot) const {
   const Slot& array = stage.slots[slot];
   if (array.home == Home::kFactor || IsOnlyPositions(array)) return true;
   if (!IsMemory(array) || !layout.is_aligned(slot) || TrailsAnOutput(slot)) return false;
-  if (!layout.outer.IsEvenlySpaced(slot) || !layout.inner.IsEvenlySpaced(slot)) return false;
+  if (!layout.outer.IsEvenlySpaced(slot)) return false;
+  if (!runs_are_lines && !layout.inner.IsEvenlySpaced(slot)) return false;
   if (across && array.extent == Extent::kColumns) return true;
   const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();
   return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
@@ -268,11 +299,12 @@ bool Schedule::IsOverwritten(int slot) const {
 
 Buffer Schedule::DirectBuffer(int number) const {
   const Slot& slot = stage.slots[number];
-  Buffer buffer = {Buffer::kDirect, lines().last().strides[number], 0, 0, false};
+  const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
+  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false};
   if (!beyond_l3_ || across || slot.extent != Extent::kElements) return buffer;
   const int64_t next_tile = buffer.stride * lines().capacity();
   const bool prefetches = stage.cost >= kLeastPrefetchCost && std::abs(next_tile) <= kL2TileBytes;
-  buffer.ahead = prefetches ? next_tile : 0;
+  buffer.ahead = !revisits_ ? kLonePassAhead : (prefetches ? next_tile : 0);
 
   // A short line's tail would mix the two kinds of store in one cache line, which is slow.
   const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
@@ -285,6 +317,7 @@ void Schedule::PlaceBuffers() {
   streams = in_place = false;
   const int64_t chunks = layout.inner.blocks();
   const int slots = static_cast<int>(stage.slots.size());
+  const int64_t runs = runs_are_lines ? layout.inner.capacity() / layout.inner.last().size : 1;
   int64_t kept_bytes = 0;
   for (int i = 0; i < slots; ++i) {
     const Slot& slot = stage.slots[i];
@@ -295,8 +328,11 @@ void Schedule::PlaceBuffers() {
       buffer = DirectBuffer(i);
       streams |= buffer.streams;
     } else if (slot.extent == Extent::kRows) {
-      const int64_t bytes = Aligned(layout.outer.capacity() * size);
+      const int64_t bytes = Aligned((runs_are_lines ? runs : layout.outer.capacity()) * size);
       buffer = {0, bytes, bytes, 0, false};
+    } else if (runs_are_lines) {
+      const int64_t stride = layout.inner.last().size * size;
+      buffer = {0, stride, Aligned(runs * stride), 0, false};
     } else if (across && slot.extent == Extent::kColumns) {
       buffer = {0, size, Aligned(lines().capacity() * size), 0, false};
     } else if (i < stage.arrays && !slot.written && lines().IsConstant(i) &&
@@ -327,7 +363,7 @@ void Schedule::PlaceBuffers() {
 }
 
 bool Schedule::SkipsCopy() const {
-  if (!stage.last_copy) return false;
+  if (!stage.last_copy || runs_are_lines) return false;
   const bool is_direct = buffers[stage.last_copy->to].offset == Buffer::kDirect;
   return !stage.reduces || (is_direct && layout.inner.blocks() == 1);
 }

@@ -15,13 +15,15 @@
 
 namespace lanewise {
 
-// These four decide the order of summation, with Schedule::CutChunks.
+// These five decide the order of summation, with Schedule::CutChunks.
 inline constexpr int64_t kChunk = 8192;                // Elements in a chunk, walking along.
 inline constexpr int64_t kChunkAcross = 256;           // And walking across.
-inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row are staged together.
-// Such rows are always walked across. A fold along a row pays for joining its lanes.
+inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row share a chunk.
+inline constexpr int64_t kShortestDirectRun = 16;      // And these are staged together.
+// Such rows are always walked across. That costs a transposition, but wastes and joins no lanes.
 inline bool IsShortRow(const Stage& stage, int64_t length) {
-  return stage.walks_across && length <= (stage.reduces ? 16 : 8);
+  const bool is_cheap_along = !stage.reduces || (stage.cost <= 6 && !stage.counts);
+  return stage.walks_across && length < (is_cheap_along ? 8 : 16);
 }
 static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
 
@@ -57,9 +59,10 @@ class Schedule {
   Layout layout;
 
   bool across;
-  bool streams;     // Some output does.
-  bool in_place;    // As in Tile.
-  bool skips_copy;  // What the stage's last copy would read is made in its destination instead.
+  bool runs_are_lines;  // A chunk is several runs of one row, which a pass takes for rows.
+  bool streams;         // Some output does.
+  bool in_place;        // As in Tile.
+  bool skips_copy;      // What the stage's last copy would read is made in its destination instead.
   int workers;
   bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
   int64_t group_chunks;   // Then, how many chunks a worker takes at a time: a power of two.
@@ -71,6 +74,7 @@ class Schedule {
   Walk ChooseWalk() const;
   bool IsTransposed() const;
   bool StagesElements() const;
+  bool HasDirectRuns() const;
   void CutChunks();
   void CutAlong();
   void CutAcross(Walk walk);

@@ -150,6 +150,11 @@ class Worker {
   }
 
   Tile PassTile() const {
+    if (schedule_.runs_are_lines) {
+      return {place_.chunk.extent, schedule_.layout.inner.last().size,
+              operands_.data(),    schedule_.context.uniforms,
+              schedule_.in_place,  /*is_one_row=*/true};
+    }
     const bool across = schedule_.across;
     return {across ? place_.chunk.count : place_.rows.count,
             across ? place_.rows.count : place_.chunk.count, operands_.data(),
@@ -160,6 +165,18 @@ class Worker {
     Open(step);
     (schedule_.across ? CodeOf(step).across : CodeOf(step).along)(PassTile());
     Close(step);
+    if (schedule_.runs_are_lines) JoinRuns(step);
+  }
+
+  // Leaves each fold of the whole chunk where that of its first run is.
+  void JoinRuns(const Step& step) const {
+    for (const Fold& fold : step.folds) {
+      std::byte* first = operands_[fold.partial].data;
+      for (int64_t count = place_.chunk.extent; count > 1; count -= count / 2) {
+        std::byte* later = first + (count - count / 2) * SizeOf(TypeOf(fold));
+        MergeChunks(fold, TypeOf(fold), count / 2, {first, first}, {later, later});
+      }
+    }
   }
 
   // Makes the kept slots hold this chunk: by finding it, or by running the earlier passes again.

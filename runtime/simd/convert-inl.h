@@ -1,8 +1,8 @@
 // Conversions between elements and values. Each rounds once, to nearest even, and keeps subnormals,
 // infinities and NaN; to an integer it saturates, and NaN gives 0.
 //
-// `D` is always the float tag of the widest type in use, so all vectors have the same number of
-// lanes, and every mask is an hn::Mask<D>.
+// `D` is the float tag of the widest type in use, so all vectors have the same number of lanes, and
+// every mask is an hn::Mask<D>. If all values are small integers, it is the tag of their one type.
 #if defined(LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_
 #undef LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_
@@ -10,6 +10,7 @@
 #define LANEWISE_RUNTIME_SIMD_CONVERT_INL_H_
 #endif
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -28,6 +29,9 @@ inline constexpr bool kIs16BitFloat = std::is_same_v<T, F16> || std::is_same_v<T
 template <class T>
 using Stored = std::conditional_t<kIs16BitFloat<T>, uint16_t,
                                   std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>;
+
+template <class D>
+inline constexpr bool kHasSmallLanes = sizeof(hn::TFromD<D>) < 4;
 
 template <class T, class D>
 using VectorOf = hn::Vec<hn::Rebind<T, D>>;
@@ -140,7 +144,39 @@ HWY_INLINE VectorOf<T, D> ToInteger(D d, V value) {
   }
 }
 
-// What a load makes of elements of type T: a mask, or a vector of 32 or 64 bits.
+// Small lanes, limited to the range of T.
+template <class T, class D>
+HWY_INLINE hn::Vec<D> Saturated(D d, hn::Vec<D> value) {
+  using Own = std::numeric_limits<hn::TFromD<D>>;
+  using Wanted = std::numeric_limits<T>;
+  return hn::Clamp(value, hn::Set(d, std::max<int>(Own::min(), Wanted::min())),
+                   hn::Set(d, std::min<int>(Own::max(), Wanted::max())));
+}
+
+// The same numbers in the integer lanes of `d`, which are at least as wide.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> Extended(D d, V value) {
+  if constexpr (sizeof(hn::TFromV<V>) == sizeof(hn::TFromD<D>)) {
+    return hn::BitCast(d, value);
+  } else {
+    return hn::PromoteTo(d, value);
+  }
+}
+
+// An i32 that saturates to fewer bits as the number itself would.
+template <class D, class V>
+HWY_INLINE VectorOf<int32_t, D> ToUnsaturated(D d, V value) {
+  if constexpr (HWY_ARCH_X86 && std::is_same_v<hn::TFromV<V>, float>) {
+    // There, whatever is too negative becomes the least integer.
+    const auto number = hn::IfThenZeroElse(hn::IsNaN(value), value);
+    const auto limited = hn::Min(number, hn::Set(hn::Rebind<float, D>(), 0x1p30F));
+    return hn::ConvertInRangeTo(hn::Rebind<int32_t, D>(), hn::Round(limited));
+  } else {
+    return ToInteger<int32_t>(d, value);
+  }
+}
+
+// What a load makes of elements of type T: a mask, or a vector of values.
 template <class T, class D>
 HWY_INLINE auto Widen(D d, VectorOf<Stored<T>, D> elements) {
   if constexpr (std::is_same_v<T, F16>) {
@@ -149,12 +185,30 @@ HWY_INLINE auto Widen(D d, VectorOf<Stored<T>, D> elements) {
     return FromBF16(hn::Rebind<float, D>(), elements);
   } else if constexpr (std::is_same_v<T, bool>) {
     const hn::RebindToUnsigned<D> du;
-    return hn::RebindMask(d, hn::Ne(hn::PromoteTo(du, elements), hn::Zero(du)));
+    return hn::RebindMask(d, hn::Ne(Extended(du, elements), hn::Zero(du)));
+  } else if constexpr (kHasSmallLanes<D>) {
+    return Extended(d, elements);
   } else if constexpr (sizeof(T) < 4) {
     return hn::PromoteTo(hn::Rebind<int32_t, D>(), elements);
   } else {
     return elements;
   }
+}
+
+// Widen of a whole vector in memory.
+template <class T, class D>
+HWY_INLINE auto LoadWidened(D d, const Stored<T>* from) {
+#if HWY_TARGET == HWY_AVX2
+  // The load itself fills both halves, and then one shuffle widens and shifts.
+  if constexpr (std::is_same_v<T, BF16> && sizeof(hn::TFromD<D>) == 4) {
+    const hn::Full256<uint32_t> du;
+    const auto order =
+        hn::MulAdd(hn::Iota(du, 0), hn::Set(du, 0x02020000), hn::Set(du, 0x01008080));
+    const auto both = Opaque(hn::LoadDup128(hn::Full256<uint16_t>(), from));
+    return hn::BitCast(d, hn::TableLookupBytesOr0(both, order));
+  }
+#endif
+  return Widen<T>(d, hn::LoadU(hn::Rebind<Stored<T>, D>(), from));
 }
 
 // What a store makes of a vector. For a bool element, the vector holds 0 or 1.
@@ -166,6 +220,8 @@ HWY_INLINE VectorOf<Stored<T>, D> Narrow(D d, V value) {
     return ToBF16(hn::Rebind<float, D>(), ToOddF32(d, value));
   } else if constexpr (std::is_floating_point_v<T>) {
     return ToFloat<T>(d, value);
+  } else if constexpr (kHasSmallLanes<D> && sizeof(T) == sizeof(hn::TFromD<D>)) {
+    return hn::BitCast(hn::Rebind<Stored<T>, D>(), Saturated<Stored<T>>(d, value));
   } else {
     return ToInteger<Stored<T>>(d, value);
   }

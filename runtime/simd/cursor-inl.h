@@ -12,6 +12,10 @@
 #include "hwy/highway.h"
 #include "runtime/program.h"
 #include "runtime/simd/lanes-inl.h"
+#include "runtime/simd/pairs-inl.h"
+
+// Follows the parameters of a lambda that handles vectors.
+#define LANEWISE_INLINE HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
@@ -33,9 +37,11 @@ class Handle {
   }
   HWY_INLINE int64_t ahead() const { return operand_.ahead; }
   HWY_INLINE bool streams() const { return operand_.streams; }
+  HWY_INLINE Held& held() const { return held_; }
 
  private:
   Operand operand_;
+  mutable Held held_;
 };
 
 template <class T>
@@ -84,6 +90,7 @@ struct Cursor {
   int64_t index;
   int unrolled = 0;       // Which of the loop's vectors this is.
   bool bypasses = false;  // Whether `Write` may store past the caches.
+  bool paired = false;    // An even vector is followed at once by the odd one after it.
   int64_t count = 0;
   bool overlaps = false;  // All lanes are within the line, though only some count.
   int64_t skipped = 0;    // Then, how many lanes come before those.
@@ -96,7 +103,7 @@ struct Cursor {
     // A sanitizer turns kCheapMasks off on SVE too, whose unpacked loads always count from lane 0.
     const bool overlaps = !kCheapMasks && !HWY_TARGET_IS_SVE && width >= Op::count();
     const int64_t start = overlaps ? std::min(index, width - Op::count()) : index;
-    return {line, start, 0, false, count, overlaps, index - start, in_place};
+    return {line, start, 0, false, false, count, overlaps, index - start, in_place};
   }
 
   template <class T, Extent kExtent>
@@ -108,12 +115,12 @@ struct Cursor {
     } else if constexpr (kUnpacked<T>) {
       return LoadUnpacked<T>(d, slot.At(line, index), kPartial ? count : Op::count());
     } else if constexpr (!kPartial) {
-      return Widen<T>(d, hn::LoadU(Tag(), slot.At(line, index)));
+      return LoadWidened<T>(d, slot.At(line, index));
     } else if constexpr (kCheapMasks) {
       return Widen<T>(d, hn::LoadN(Tag(), slot.At(line, index), count));
     } else {
       const Stored<T>* from = slot.At(line, index);
-      if (HWY_LIKELY(overlaps)) return Widen<T>(d, hn::LoadU(Tag(), from));
+      if (HWY_LIKELY(overlaps)) return LoadWidened<T>(d, from);
       return Widen<T>(d, count == 1 ? hn::Set(Tag(), *from) : LoadFew<Tag>(from, count));
     }
   }
@@ -135,7 +142,7 @@ struct Cursor {
       const int64_t lanes = kPartial ? count : Op::count();
       StoreUnpacked<T>(typename Op::D(), Op::Number(value), slot.At(line, index), lanes);
     } else if constexpr (!kPartial) {
-      hn::StoreU(elements, Tag(), slot.At(line, index));
+      StoreWhole(slot, value, /*may_bypass=*/false);
     } else if constexpr (kCheapMasks) {
       hn::StoreN(elements, Tag(), slot.At(line, index), count);
     } else if (HWY_LIKELY(overlaps)) {
@@ -152,17 +159,21 @@ struct Cursor {
   // The same, for an output that the kernel does not read.
   template <class T, class V>
   HWY_INLINE void Write(const Elements<T>& slot, V value) const {
-    using Tag = hn::Rebind<Stored<T>, typename Op::D>;
-    if constexpr (HWY_ARCH_X86 && !kAcross && !kPartial && Tag().MaxBytes() >= 16) {
-      const auto elements = Op::template Elements<T>(value);
-      Stored<T>* to = slot.At(line, index);
-      if (HWY_UNLIKELY(bypasses) && slot.streams() && reinterpret_cast<uintptr_t>(to) % 16 == 0) {
-        return StreamPieces<Tag>(elements, to);
-      }
-      hn::StoreU(elements, Tag(), to);
+    if constexpr (HWY_ARCH_X86 && !kAcross && !kPartial) {
+      StoreWhole(slot, value, bypasses && slot.streams());
     } else {
       Store(slot, value);
     }
+  }
+
+  // Outside a walk in phases (phases-inl.h), nothing is carried.
+  template <class Mark, class V>
+  static HWY_INLINE V Carry(Mark /*mark*/, V value) {
+    return value;
+  }
+  template <class Mark>
+  static HWY_INLINE math::NoPause Pause(Mark /*mark*/) {
+    return {};
   }
 
   // Starts fetching what comes later, so that memory works while this pass computes.
@@ -181,9 +192,39 @@ struct Cursor {
   template <class V, class A, class B> HWY_INLINE void Sum(V& total, A a, B b) const { Update(total, Op::MulAdd(a, b, total)); }
   template <class V, class A> HWY_INLINE void Max(V& peak, A a) const { Update(peak, Op::template Furthest<true>(a, peak)); }
   template <class V, class A> HWY_INLINE void Min(V& least, A a) const { Update(least, Op::template Furthest<false>(a, least)); }
+  template <class V, class A> HWY_INLINE void MaxMagnitude(V& peak, A a) const { Update(peak, Op::LargerMagnitude(a, peak)); }
   // clang-format on
 
  private:
+  template <class T, Extent kExtent, class V>
+  HWY_INLINE void StoreWhole(const Handle<T, kExtent>& slot, V value, bool may_bypass) const {
+    using D = typename Op::D;
+    if constexpr (kPairs<T, D>) {
+      if (paired) {
+        const Held own = Hold<T>(D(), Op::template ToStore<T>(value));
+        if (unrolled % 2 == 0) {
+          slot.held() = own;
+          return;
+        }
+        const auto both = NarrowPair<T>(slot.held(), own);
+        return Put<hn::DFromV<decltype(both)>>(both, slot.At(line, index - Op::count()),
+                                               may_bypass);
+      }
+    }
+    Put<hn::Rebind<Stored<T>, D>>(Op::template Elements<T>(value), slot.At(line, index),
+                                  may_bypass);
+  }
+
+  template <class D>
+  static HWY_INLINE void Put(hn::Vec<D> elements, hn::TFromD<D>* to, bool may_bypass) {
+    if constexpr (HWY_ARCH_X86 && D().MaxBytes() >= 16) {
+      if (HWY_UNLIKELY(may_bypass) && reinterpret_cast<uintptr_t>(to) % 16 == 0) {
+        return StreamPieces<D>(elements, to);
+      }
+    }
+    hn::StoreU(elements, D(), to);
+  }
+
   template <class D>
   HWY_INLINE hn::Mask<D> Counted(D d) const {
     if constexpr (kCheapMasks) return hn::FirstN(d, count);

@@ -30,6 +30,17 @@ HWY_INLINE V Magnitude(V a) {
   }
 }
 
+// Hides where a vector came from, so that clang leaves the choice of instructions as it is.
+template <class V>
+HWY_INLINE V Opaque(V a) {
+#if HWY_TARGET == HWY_AVX2
+  asm("" : "+x"(a.raw));
+#elif HWY_TARGET_IS_NEON
+  asm("" : "+w"(a.raw));
+#endif
+  return a;
+}
+
 template <class D>
 using Halves = hn::Vec<hn::Rebind<uint16_t, D>>;
 
@@ -82,14 +93,8 @@ HWY_INLINE Halves<D> ToBF16(D d, hn::Vec<D> value) {
 template <class D>
 HWY_INLINE hn::Vec<D> FromF16(D d, Halves<D> half) {
   if constexpr (kHardwareF16) {
-    auto value = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), half));
-    // Seeing where it came from, clang would compare in f16, and then have to widen each mask.
-#if HWY_TARGET == HWY_AVX2
-    asm("" : "+x"(value.raw));
-#elif HWY_TARGET_IS_NEON
-    asm("" : "+w"(value.raw));
-#endif
-    return value;
+    // Clang would compare in f16, and then have to widen each mask.
+    return Opaque(hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), half)));
   } else {
     const hn::RebindToSigned<D> di;
     const auto bits = hn::PromoteTo(di, half);

@@ -20,15 +20,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
-// `Widest` is double if any value has 64 bits, else float. `kLive` estimates how many vectors are
-// in registers at once, which on RVV decides how many registers each may span.
+// `Widest` is double if any value has 64 bits, an integer of 8 or 16 bits if that holds every
+// value, and else float. SVE and RVV, which load narrow elements into wide lanes, take float for
+// the integers. `kLive` estimates how many vectors are in registers at once, which on RVV decides
+// how many registers each may span.
 //
 // Where an operation has several operands, all but one may be what `Set` returns.
 template <class Widest, int kLive>
 class Lanes {
  public:
   static constexpr int kGroupLog2 = HWY_TARGET != HWY_RVV ? 0 : (kLive <= 7 ? 2 : kLive <= 15);
-  using D = hn::ScalableTag<Widest, kGroupLog2>;
+  using Lane = std::conditional_t<HWY_HAVE_SCALABLE && sizeof(Widest) < 4, float, Widest>;
+  using D = hn::ScalableTag<Lane, kGroupLog2>;
   using Mask = hn::Mask<D>;
   template <class A>
   using VectorFor = decltype(mixed::Vector(std::declval<A>()));
@@ -41,6 +44,8 @@ class Lanes {
   static HWY_INLINE auto Set(T value) {
     if constexpr (std::is_same_v<T, bool>) {
       return hn::SetMask(D(), value);
+    } else if constexpr (kHasSmallLanes<D>) {
+      return mixed::Scalar<D>{static_cast<Lane>(value)};
     } else {
       return mixed::Scalar<hn::Rebind<T, D>>{value};
     }
@@ -56,14 +61,20 @@ class Lanes {
     }
   }
 
+  // The vector that a store to elements of type T narrows.
+  template <class T, class V>
+  static HWY_INLINE auto ToStore(V a) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return Number(Cast<bool>(a));
+    } else {
+      return Number(a);
+    }
+  }
+
   // Elements of type T, as in memory, from a vector or a mask.
   template <class T, class V>
   static HWY_INLINE auto Elements(V a) {
-    if constexpr (std::is_same_v<T, bool>) {
-      return Narrow<T>(D(), Number(Cast<bool>(a)));
-    } else {
-      return Narrow<T>(D(), Number(a));
-    }
+    return Narrow<T>(D(), ToStore<T>(a));
   }
 
   template <class T, class V>
@@ -72,6 +83,8 @@ class Lanes {
       return RoundUnpacked<T>(D(), Number(a));
     } else if constexpr (std::is_same_v<T, BF16>) {
       return RoundToBF16(hn::Rebind<float, D>(), ToOddF32(D(), Number(a)));
+    } else if constexpr (kHasSmallLanes<D> && !std::is_same_v<T, bool>) {
+      return Saturated<T>(D(), Number(a));
     } else if constexpr (!std::is_same_v<T, bool>) {
       return Widen<T>(D(), Elements<T>(a));
     } else if constexpr (kIsMask<V>) {
@@ -119,7 +132,8 @@ class Lanes {
   template <class V> static HWY_INLINE V Tanh(V a) { return math::Tanh(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Erf(V a) { return math::Erf(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Erfc(V a) { return math::Erfc(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V NormalCdf(V a) { return math::NormalCdf(TagOf<V>(), a); }
+  template <class V, class... Pause> static HWY_INLINE V NormalCdf(V a, Pause... pause) { return math::NormalCdf(TagOf<V>(), a, pause...); }
+  template <class V, class... Pause> static HWY_INLINE V Gate(V x, V z, Pause... pause) { return math::Gate(TagOf<V>(), x, z, pause...); }
   template <class V> static HWY_INLINE V Sin(V a) { return math::Sin(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Cos(V a) { return math::Cos(TagOf<V>(), a); }
 
@@ -184,6 +198,13 @@ class Lanes {
     }
   }
 
+  // The same for floats without a sign, whose bits are in their order, with NaN last.
+  template <class V>
+  static HWY_INLINE V LargerMagnitude(V a, V b) {
+    const hn::RebindToSigned<TagOf<V>> di;
+    return hn::BitCast(TagOf<V>(), hn::Max(hn::BitCast(di, a), hn::BitCast(di, b)));
+  }
+
   template <class A, class B, class C>
   static HWY_INLINE auto Fma(A a, B b, C c) {
     if constexpr (HWY_NATIVE_FMA) {
@@ -235,15 +256,24 @@ class Lanes {
     return hn::IfThenZeroElse(mixed::Eq(Number(b), Constant<B>(0)), Sub(a, Mul(FloorDiv(a, b), b)));
   }
 
+  // In small lanes, a count is a constant that is less than their width.
   template <class A, class B>
   static HWY_INLINE auto ShiftLeft(A a, B count) {
-    const auto limited = LimitShift(Number(count));
-    return hn::IfThenElseZero(mixed::Eq(limited, count), hn::Shl(Number(a), limited));
+    if constexpr (kHasSmallLanes<D>) {
+      return hn::ShiftLeftSame(a, count.value);
+    } else {
+      const auto limited = LimitShift(Number(count));
+      return hn::IfThenElseZero(mixed::Eq(limited, count), hn::Shl(Number(a), limited));
+    }
   }
 
   template <class A, class B>
   static HWY_INLINE auto ShiftRight(A a, B count) {
-    return hn::Shr(Number(a), LimitShift(Number(count)));
+    if constexpr (kHasSmallLanes<D>) {
+      return hn::ShiftRightSame(a, count.value);
+    } else {
+      return hn::Shr(Number(a), LimitShift(Number(count)));
+    }
   }
 
  private:

@@ -6,21 +6,76 @@
 #define LANEWISE_RUNTIME_SIMD_REDUCERS_INL_H_
 #endif
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "hwy/highway.h"
+#include "runtime/simd/abreast-inl.h"
 #include "runtime/simd/cursor-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
-// Each is a handle on the slot for its partial results.
-template <class Op, class T>
-struct Sum : Rows<T> {
-  Sum(const Tile& tile, SlotId slot) : Rows<T>(tile, slot) {}
-
+// A handle on the slot for a reducer's partial results. `Self` has Identity, Join and OfLanes.
+template <class Self, class Op, class T>
+class Accumulator : public Rows<T> {
+ public:
   using D = hn::Rebind<T, typename Op::D>;
   using V = hn::Vec<D>;
+
+  Accumulator(const Tile& tile, SlotId slot) : Rows<T>(tile, slot) {}
+
+  // Joins the lanes of row `line`, which is number `position` of `kRows` abreast. The first row
+  // must finish last. A row's bits do not depend on the others, nor on how many there are.
+  template <int kRows>
+  HWY_INLINE void Finish(int64_t line, int position, V total) const {
+    if constexpr (kGoesAbreast && D().MaxBytes() >= 16) {
+      waiting_[position] = total;
+      if (position > 0) return;
+      constexpr int kAtOnce = std::min<int>(kRows, 16 / sizeof(T));
+      const hn::FixedTag<T, kAtOnce> few;
+      for (int row = 0; row < kRows; row += kAtOnce) {
+        const V totals = JoinBlocks(JoinWithinBlocks<kRows>(row));
+        hn::StoreU(hn::ResizeBitCast(few, totals), few, this->At(0, line + row));
+      }
+    } else {
+      *this->At(0, line) = Self::OfLanes(total);
+    }
+  }
+
+ private:
+  // Lane i of each 16-byte block gets that block's total for row `first + i`.
+  template <int kRows>
+  HWY_INLINE V JoinWithinBlocks(int first) const {
+    const auto join = [](auto unit, V a, V b) LANEWISE_INLINE {
+      const auto x = hn::BitCast(unit, a), y = hn::BitCast(unit, b);
+      return Self::Join(hn::BitCast(D(), hn::InterleaveLower(unit, x, y)),
+                        hn::BitCast(D(), hn::InterleaveUpper(unit, x, y)));
+    };
+    const V pair = join(D(), waiting_[first], waiting_[(first + 1) % kRows]);
+    if constexpr (sizeof(T) == 8) return pair;
+    const V other = kRows == 4 ? join(D(), waiting_[2], waiting_[3]) : pair;
+    return join(hn::Repartition<double, D>(), pair, other);
+  }
+
+  // The first block gets the total of all.
+  static HWY_INLINE V JoinBlocks(V a) {
+    if constexpr (D().MaxBytes() > 32) a = Self::Join(a, hn::ConcatLowerUpper(D(), a, a));
+    if constexpr (D().MaxBytes() > 16) a = Self::Join(a, hn::SwapAdjacentBlocks(a));
+    return a;
+  }
+
+  mutable std::array<std::conditional_t<kGoesAbreast, V, T>, 4> waiting_;
+};
+
+template <class Op, class T>
+struct Sum : Accumulator<Sum<Op, T>, Op, T> {
+  using Sum::Accumulator::Accumulator;
+  using typename Sum::Accumulator::D;
+  using typename Sum::Accumulator::V;
 
   static HWY_INLINE V Identity() { return hn::Zero(D()); }
   static HWY_INLINE V Join(V a, V b) { return hn::Add(a, b); }
@@ -28,11 +83,10 @@ struct Sum : Rows<T> {
 };
 
 template <class Op, class T, bool kGreatest>
-struct Extreme : Rows<T> {
-  Extreme(const Tile& tile, SlotId slot) : Rows<T>(tile, slot) {}
-
-  using D = hn::Rebind<T, typename Op::D>;
-  using V = hn::Vec<D>;
+struct Extreme : Accumulator<Extreme<Op, T, kGreatest>, Op, T> {
+  using Extreme::Accumulator::Accumulator;
+  using typename Extreme::Accumulator::D;
+  using typename Extreme::Accumulator::V;
   using Limits = std::numeric_limits<T>;
 
   static HWY_INLINE V Identity() {
@@ -54,6 +108,21 @@ struct Extreme : Rows<T> {
       }
     }
     return kGreatest ? hn::ReduceMax(D(), a) : hn::ReduceMin(D(), a);
+  }
+};
+
+// The Max of what Abs gives.
+template <class Op, class T>
+struct MaxMagnitude : Accumulator<MaxMagnitude<Op, T>, Op, T> {
+  using MaxMagnitude::Accumulator::Accumulator;
+  using typename MaxMagnitude::Accumulator::D;
+  using typename MaxMagnitude::Accumulator::V;
+
+  static HWY_INLINE V Identity() { return hn::Zero(D()); }
+  static HWY_INLINE V Join(V a, V b) { return Op::LargerMagnitude(a, b); }
+  static HWY_INLINE T OfLanes(V a) {
+    const hn::RebindToSigned<D> di;
+    return hwy::BitCastScalar<T>(hn::ReduceMax(di, hn::BitCast(di, a)));
   }
 };
 

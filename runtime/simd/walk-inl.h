@@ -1,6 +1,6 @@
 // The two loop skeletons, which serve every step of every kernel:
 //
-//   Walk::ForRows(op, tile, [&](auto row) {
+//   Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) {
 //     const auto scale = row.Load(scale_at);             // What does not vary within the row.
 //     row.Fold(Unroll<4>(), [&](auto at, auto& total) {
 //       at.Sum(total, at.Load(x_at), scale);             // One accumulator for each reducer.
@@ -17,17 +17,17 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
 
 #include "hwy/highway.h"
 #include "runtime/program.h"
+#include "runtime/simd/abreast-inl.h"
 #include "runtime/simd/cursor-inl.h"
+#include "runtime/simd/phases-inl.h"
 #include "runtime/simd/reducers-inl.h"
-
-// Follows the parameters of a lambda that handles vectors.
-#define LANEWISE_INLINE HWY_ATTR __attribute__((always_inline))
 
 // Keeps the compiler from unrolling or vectorising a loop again, which only costs compile time.
 #if HWY_COMPILER_CLANG
@@ -43,6 +43,14 @@ namespace lanewise::HWY_NAMESPACE {
 template <int kVectors>
 using Unroll = std::integral_constant<int, kVectors>;
 
+// Calls `body` with each number below `kCount` as a type.
+template <int kCount, class Body>
+HWY_INLINE void Repeat(const Body& body) {
+  [&]<int... kEach>(std::integer_sequence<int, kEach...>) LANEWISE_INLINE {
+    (body(std::integral_constant<int, kEach>()), ...);
+  }(std::make_integer_sequence<int, kCount>());
+}
+
 // Calls `body` with `condition` as a type, so that the loops within are compiled for each value.
 template <class Body>
 HWY_INLINE void Lift(bool condition, const Body& body) {
@@ -50,17 +58,53 @@ HWY_INLINE void Lift(bool condition, const Body& body) {
   body(std::false_type());
 }
 
-// One row, with lanes along it.
-template <class Op>
-struct RowAlong {
+// A row of fewer vectors has one accumulator, as the next rows hide its latency.
+inline constexpr int64_t kFewestLongVectors = kGoesAbreast ? 17 : 12;
+
+// Such a row, with lanes along it, for RunAbreast. Without masks it has at least one whole vector.
+template <class Op, int kRows>
+struct ShortRow {
   int64_t line;
   int64_t width;
   bool in_place;
+  bool is_one_row;
+  int position = 0;  // Among the rows that are abreast.
 
   template <class T>
   HWY_INLINE auto Load(const Rows<T>& slot) const {
-    return Broadcast<Op, T>(slot.At(0, line));
+    return Broadcast<Op, T>(slot.At(0, is_one_row ? 0 : line));
   }
+
+  HWY_INLINE ShortRow Next() const { return {line + 1, width, in_place, is_one_row, position + 1}; }
+
+  template <class Visit>
+  HWY_INLINE void ForEach(const Visit& visit) const {
+    const int64_t rest = width & (Op::count() - 1);
+    LANEWISE_AS_WRITTEN
+    for (int64_t i = 0; i < width - rest; i += Op::count()) {
+      visit(Cursor<Op, false, false>{line, i, 0, /*bypasses=*/true});
+    }
+    if (rest > 0) visit(Cursor<Op, false, true>::Within(width, line, width - rest, rest, in_place));
+  }
+
+  template <class At>
+  HWY_INLINE At Own(At at) const {
+    at.line = line;
+    return at;
+  }
+
+  template <class Reducer>
+  HWY_INLINE void Finish(const Reducer& reducer, typename Reducer::V total) const {
+    reducer.template Finish<kRows>(line, position, total);
+  }
+};
+
+// Any row, with lanes along it.
+template <class Op>
+struct RowAlong : ShortRow<Op, 1> {
+  using RowAlong::ShortRow::in_place;
+  using RowAlong::ShortRow::line;
+  using RowAlong::ShortRow::width;
 
   // Which element falls in which lane depends on the row's length alone.
   template <int kUnroll, class Body, class... Reducers>
@@ -73,8 +117,7 @@ struct RowAlong {
     const int64_t terms = kVectors * lanes < 8 ? 64 : 16;
     [&](typename Reducers::V... totals) LANEWISE_INLINE {
       int64_t i = 0;
-      // In a short row one accumulator will do, as the next rows hide its latency.
-      if (kVectors == 1 || width >= 3 * kVectors * lanes) {
+      if (kVectors == 1 || width >= kFewestLongVectors * lanes) {
         LANEWISE_AS_WRITTEN
         while (i + kVectors * lanes <= width) {
           const int64_t end = std::min(width, i + terms * kVectors * lanes);
@@ -90,16 +133,17 @@ struct RowAlong {
         for (; i < width - rest; i += lanes) body(Whole{line, i}, totals...);
       }
       if (rest > 0) body(Partial::Within(width, line, width - rest, rest, in_place), totals...);
-      ((*reducers.At(0, line) = Reducers::OfLanes(totals)), ...);
+      (this->Finish(reducers, totals), ...);
     }(Reducers::Identity()...);
   }
 
   // On x86 a long row goes in up to three parts, so that the middle one stores whole cache lines of
   // `output`. Other stores cost twice as much, and cannot bypass the cache.
-  template <int kUnroll, class T, Extent kExtent, class Body>
-  HWY_INLINE void Map(Unroll<kUnroll> /*unroll*/, const Handle<T, kExtent>& output,
-                      const Body& body) const {
-    constexpr int kVectors = VectorsAtOnce(kUnroll);
+  template <int kUnroll, int kPhases, int kSlots, class T, Extent kExtent, class Body>
+  HWY_INLINE void Map(Unroll<kUnroll> /*unroll*/, Phases<kPhases, kSlots> /*phases*/,
+                      const Handle<T, kExtent>& output, const Body& body) const {
+    constexpr bool kPaired = kPairs<T, typename Op::D>;
+    constexpr int kVectors = std::max(VectorsAtOnce(kUnroll), kPaired ? 2 : 1);
     constexpr int64_t kLine = kCacheLineBytes / sizeof(T);
     const int64_t lanes = Op::count();
     const bool streams = HWY_ARCH_X86 && output.streams();
@@ -117,11 +161,20 @@ struct RowAlong {
     }
     LANEWISE_AS_WRITTEN
     while (i < width) {
-      LANEWISE_AS_WRITTEN
-      for (; i <= end - kVectors * lanes; i += kVectors * lanes) {
-        [&]<int... kOwn>(std::integer_sequence<int, kOwn...>) LANEWISE_INLINE {
-          (body(Whole{line, i + kOwn * lanes, kOwn, bypasses}), ...);
-        }(std::make_integer_sequence<int, kVectors>());
+      if constexpr (kRunsPhases && kPhases > 1) {
+        LANEWISE_AS_WRITTEN
+        while (i <= end - kVectors * lanes) {
+          const int64_t count = std::min((end - i) / lanes, kBlockVectors) & -kVectors;
+          RunPhases<kVectors, kPhases, kSlots>(i, count, bypasses, body);
+          i += count * lanes;
+        }
+      } else {
+        LANEWISE_AS_WRITTEN
+        for (; i <= end - kVectors * lanes; i += kVectors * lanes) {
+          Repeat<kVectors>([&](auto own) LANEWISE_INLINE {
+            body(Whole{line, i + own * lanes, own, bypasses, kVectors > 1});
+          });
+        }
       }
       if constexpr (kVectors > 1) {
         LANEWISE_AS_WRITTEN
@@ -143,6 +196,22 @@ struct RowAlong {
 
   // A group of registers already is several vectors.
   static constexpr int VectorsAtOnce(int unroll) { return std::max(unroll >> Op::kGroupLog2, 1); }
+
+  // Takes `count` vectors from `first` through each phase in turn.
+  template <int kVectors, int kPhases, int kSlots, class Body>
+  HWY_INLINE void RunPhases(int64_t first, int64_t count, bool bypasses, const Body& body) const {
+    std::array<Carried<kSlots>, kBlockVectors> block;
+    Repeat<kPhases>([&]<int kNow>(Unroll<kNow>) LANEWISE_INLINE {
+      constexpr int kStep = kNow == kPhases - 1 ? kVectors : 1;
+      LANEWISE_AS_WRITTEN
+      for (int64_t v = 0; v < count; v += kStep) {
+        Repeat<kStep>([&](auto own) LANEWISE_INLINE {
+          const Whole at = {line, first + (v + own) * Op::count(), own, bypasses, kStep > 1};
+          body(InPhase<Whole, kPhases, kSlots>{at, kNow, &block[v + own]});
+        });
+      }
+    });
+  }
 
   // Has `loop` run `body` on `kVectors` neighbouring vectors, each with new accumulators, and joins
   // those into `totals`.
@@ -166,23 +235,33 @@ struct RowAlong {
 };
 
 struct Along {
-  template <class Op, class Body>
-  static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, const Body& body) {
+  template <class Op, int kRows, class Body>
+  static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, Abreast<kRows> /*abreast*/,
+                                 const Body& body) {
     const int64_t lines = tile.lines;
     const int64_t width = tile.width;
     const bool in_place = tile.in_place;
+    const bool is_one_row = tile.is_one_row;
+    int64_t line = 0;
+    if constexpr (kGoesAbreast && kRows > 1) {
+      if (width < kFewestLongVectors * Op::count() && (kCheapMasks || width >= Op::count())) {
+        LANEWISE_AS_WRITTEN
+        for (; line <= lines - kRows; line += kRows) {
+          RunAbreast<kRows>(ShortRow<Op, kRows>{line, width, in_place, is_one_row}, body);
+        }
+      }
+    }
     LANEWISE_AS_WRITTEN
-    for (int64_t line = 0; line < lines; ++line) body(RowAlong<Op>{line, width, in_place});
+    for (; line < lines; ++line) body(RowAlong<Op>{{line, width, in_place, is_one_row}});
   }
 };
 
-// Calls `visit(cursor)` for each vector of a line. Where masks are cheap, one copy of the visitor
-// serves the whole vectors and the last, and its mask is made only twice.
+// Calls `visit(cursor)` for each vector of a line from `i` on. Where masks are cheap, one copy of
+// the visitor serves the whole vectors and the last, and its mask is made only twice.
 template <class Op, bool kAcross, class Visit>
-HWY_INLINE void ForVectors(int64_t line, int64_t width, const Visit& visit) {
+HWY_INLINE void ForVectors(int64_t line, int64_t i, int64_t width, const Visit& visit) {
   using Partial = Cursor<Op, kAcross, true>;
   const int64_t lanes = Op::count();
-  int64_t i = 0;
   if constexpr (kCheapMasks) {
     LANEWISE_AS_WRITTEN
     while (i < width) {
@@ -197,8 +276,8 @@ HWY_INLINE void ForVectors(int64_t line, int64_t width, const Visit& visit) {
   }
 }
 
-// A few elements of each of a vector of rows, one row to a lane.
-template <class At>
+// A few elements of each of a vector of rows, one row to a lane, for RunAbreast.
+template <class Op, class At>
 struct RowsAcross {
   At first;
   int64_t end;
@@ -208,20 +287,28 @@ struct RowsAcross {
     return first.Load(slot);
   }
 
-  template <int kUnroll, class Body, class... Reducers>
-  HWY_INLINE void Fold(Unroll<kUnroll> /*unroll*/, const Body& body,
-                       const Reducers&... reducers) const {
-    [&](typename Reducers::V... totals) LANEWISE_INLINE {
-      LANEWISE_AS_WRITTEN
-      for (auto at = first; at.line < end; ++at.line) body(at, totals...);
-      if (first.line > 0) ((totals = Reducers::Join(first.Load(reducers), totals)), ...);
-      (first.Store(reducers, totals), ...);
-    }(Reducers::Identity()...);
+  HWY_INLINE RowsAcross Next() const {
+    RowsAcross next = *this;
+    next.first.index += Op::count();
+    ++next.first.unrolled;
+    return next;
   }
 
-  template <class Unroll, class Output, class Body>
-  HWY_INLINE void Map(Unroll unroll, const Output& /*output*/, const Body& body) const {
-    Fold(unroll, body);
+  template <class Visit>
+  HWY_INLINE void ForEach(const Visit& visit) const {
+    LANEWISE_AS_WRITTEN
+    for (At at = first; at.line < end; ++at.line) visit(at);
+  }
+
+  HWY_INLINE At Own(At at) const {
+    At own = first;
+    own.line = at.line;
+    return own;
+  }
+
+  template <class Reducer>
+  HWY_INLINE void Finish(const Reducer& reducer, typename Reducer::V total) const {
+    first.Store(reducer, first.line > 0 ? Reducer::Join(first.Load(reducer), total) : total);
   }
 };
 
@@ -230,15 +317,25 @@ struct Across {
   static constexpr int64_t kLinesAtOnce = 8;
   static constexpr int64_t kMostLastLines = 12;  // A few left over would not repay another sweep.
 
-  template <class Op, class Body>
-  static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, const Body& body) {
+  template <class Op, int kVectors, class Body>
+  static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, Abreast<kVectors> /*abreast*/,
+                                 const Body& body) {
+    using Whole = Cursor<Op, true, false>;
     const int64_t lines = tile.lines;
     const int64_t width = tile.width;
     LANEWISE_AS_WRITTEN
     for (int64_t line = 0, end = 0; line < lines; line = end) {
       end = lines - line <= kMostLastLines ? lines : line + kLinesAtOnce;
-      ForVectors<Op, true>(line, width, [&](auto first) LANEWISE_INLINE {
-        body(RowsAcross<decltype(first)>{first, end});
+      int64_t i = 0;
+      if constexpr (kGoesAbreast && kVectors > 1) {
+        LANEWISE_AS_WRITTEN
+        for (; i <= width - kVectors * Op::count(); i += kVectors * Op::count()) {
+          const Whole first = {.line = line, .index = i, .paired = true};
+          RunAbreast<kVectors>(RowsAcross<Op, Whole>{first, end}, body);
+        }
+      }
+      ForVectors<Op, true>(line, i, width, [&](auto first) LANEWISE_INLINE {
+        RunAbreast<1>(RowsAcross<Op, decltype(first)>{first, end}, body);
       });
     }
   }
@@ -247,7 +344,7 @@ struct Across {
 // A row step: a map over the one line of row values.
 template <class Op, class Body>
 HWY_INLINE void ForRowValues(Op /*op*/, const Tile& tile, const Body& body) {
-  ForVectors<Op, false>(0, tile.width, body);
+  ForVectors<Op, false>(0, 0, tile.width, body);
 }
 
 }  // namespace lanewise::HWY_NAMESPACE

@@ -56,7 +56,8 @@ def test_limits(name, operand):
 @pytest.mark.parametrize("name", ["sigmoid", "silu", "gelu_tanh"])
 def test_gates_cost_one_exp_and_one_division(name):
     ops = [node.op for node in in_order([node_of(f"{name}(x)")])]
-    assert (ops.count(Op.EXP), ops.count(Op.DIV)) == (1, 1)
+    gates = ops.count(Op.GATE)
+    assert (ops.count(Op.EXP) + gates, ops.count(Op.DIV) + gates) == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,7 @@ _FUNCTIONS = {
     Op.LE: np.less_equal,
     Op.IS_FINITE: np.isfinite,
     Op.NORMAL_CDF: np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2, otypes=[np.float64]),
+    Op.GATE: lambda x, z: x / (1 + np.exp(-np.longdouble(z))),
     Op.ERFC: np.vectorize(math.erfc, otypes=[np.float64]),
 }
 

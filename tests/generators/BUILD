@@ -13,3 +13,10 @@ python_test(
     srcs = ["snapshot_test.py"],
     deps = ["//generated:snapshot"],
 )
+
+python_test(
+    name = "tuning_test",
+    size = "small",
+    srcs = ["tuning_test.py"],
+    deps = ["//generators"],
+)

@@ -76,13 +76,13 @@ HWY_INLINE hn::Vec<D> Erfc(D d, hn::Vec<D> x) {
 // erfc(-x / sqrt 2) / 2, so that GELU is x NormalCdf(x). Rounding that formula's argument costs
 // about x^2 ULP for negative x however good Erfc is, and allowing the like here halves the work.
 // Within 3 ULP for x >= 0, and 6 + 3 x^2 ULP below.
-template <class D>
-HWY_INLINE hn::Vec<D> NormalCdf(D d, hn::Vec<D> x) {
+template <class D, class Pause = NoPause>
+HWY_INLINE hn::Vec<D> NormalCdf(D d, hn::Vec<D> x, Pause pause = {}) {
   using namespace detail;
   using C = Coefficients<D>;
   constexpr auto kZero = Pick<D>(14.315, 38.658);  // -a h is the exponent of kExpZero here.
   const auto a = kHasScaleInstruction ? Magnitude(d, x) : AtMost(d, Magnitude(d, x), kZero);
-  const auto ratio = mixed::Div(Polynomial(d, a, C::kCdf), Polynomial(d, a, C::kCdfDenominator));
+  auto ratio = mixed::Div(Polynomial(d, a, C::kCdf), Polynomial(d, a, C::kCdfDenominator));
 
   // The tail beyond a is 2^(-a h) / 2. For f64 the ratio is a factor of that, and not a part of h.
   hn::Vec<D> h;
@@ -93,13 +93,15 @@ HWY_INLINE hn::Vec<D> NormalCdf(D d, hn::Vec<D> x) {
     h = mixed::Mul(a, Constant(d, kLog2E / 2));
   }
   const auto rounder = Constant(d, kScaleDownRounder<D>);
-  const auto k = mixed::NegMulAdd(a, h, rounder);
-  const auto f = hn::NegMulSub(a, h, mixed::Sub(k, rounder));
+  auto k = mixed::NegMulAdd(a, h, rounder);
+  auto f = hn::NegMulSub(a, h, mixed::Sub(k, rounder));
   constexpr hn::TFromD<D> kHalf = kPrescale<D> / 2;
   hn::Vec<D> p;
   if constexpr (kIsF32<D>) {
+    pause(k, f);
     p = mixed::MulAdd(Horner(d, f, C::kExp2, kHalf), f, Constant(d, kHalf));
   } else {
+    pause(ratio, f);
     const auto factor = mixed::Mul(ratio, Constant(d, kHalf));
     p = hn::MulAdd(hn::Mul(factor, f), Polynomial(d, f, C::kExp2), factor);
   }

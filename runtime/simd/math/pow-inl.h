@@ -69,7 +69,7 @@ HWY_INLINE hn::Vec<D> PowOfMagnitude(D d, hn::Vec<D> a, hn::Vec<D> y) {
 }  // namespace detail
 
 template <class D>
-HWY_NOINLINE hn::Vec<D> Pow(D d, hn::Vec<D> x, hn::Vec<D> y) {
+[[gnu::const]] HWY_NOINLINE hn::Vec<D> Pow(D d, hn::Vec<D> x, hn::Vec<D> y) {
   using namespace detail;
   const auto zero = hn::Zero(d), one = Splat(d, 1);
   // Every larger exponent, infinity included, acts like this even integer.

@@ -15,6 +15,13 @@ namespace lanewise::HWY_NAMESPACE::math {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// A long function calls its `pause` once, half way, on the two vectors that its first half has
+// made. That lets a loop run the halves apart (runtime/simd/phases-inl.h).
+struct NoPause {
+  template <class V>
+  HWY_INLINE void operator()(V& /*first*/, V& /*second*/) const {}
+};
+
 namespace detail {
 
 template <class D>
@@ -197,7 +204,7 @@ HWY_INLINE hn::Vec<D> AccurateMulAdd([[maybe_unused]] D d, hn::Vec<D> a, hn::Vec
 // Calls kFunction: inlined for f32, and as one shared copy for f64, whose polynomials are long.
 // On SVE and RVV a call would spill vectors, so there it is always inlined.
 template <auto kFunction, class D>
-HWY_NOINLINE hn::Vec<D> CallShared(D d, hn::Vec<D> x) {
+[[gnu::const]] HWY_NOINLINE hn::Vec<D> CallShared(D d, hn::Vec<D> x) {
   return kFunction(d, x);
 }
 

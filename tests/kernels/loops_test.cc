@@ -1,0 +1,115 @@
+// Cases that random inputs seldom reach in the skeletons' special loops.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "harness/random.h"
+#include "runtime/executor.h"
+#include "runtime/scalar.h"
+#include "tests/kernels/support.h"
+
+namespace lanewise::test {
+namespace {
+
+LANEWISE_TEST_ON_EACH_TARGET(Loops);
+
+// Whole numbers add exactly, so a run that is missed or counted twice shows.
+TEST_P(Loops, SumsEveryRunOfASlicedArrayOnce) {
+  for (const int64_t width : {16, 50, 200, 1023}) {
+    for (const int64_t height : {int64_t{33}, 3 * 8192 / width + 1, 40 * 8192 / width}) {
+      std::vector<float> x(height * (width + 3), std::numeric_limits<float>::quiet_NaN());
+      float expected = 0;
+      for (int64_t i = 0; i < height * width; ++i) {
+        expected += x[i / width * (width + 3) + i % width] = static_cast<float>(1 + i % 7);
+      }
+      float total = 0;
+      Run("sum", View(x.data(), {height, width}, {width + 3, 1}), Single(total));
+      EXPECT_EQ(total, expected) << height << " by " << width;
+    }
+  }
+}
+
+TEST_P(Loops, NormalisesOverRunsAlikeForAnyAlignmentAndThreads) {
+  constexpr int64_t kBatch = 700, kChannels = 3, kWidth = 49;
+  constexpr int64_t kCount = kBatch * kChannels * kWidth;
+  harness::Random random(1);
+  std::vector<float> x(kCount);
+  std::ranges::generate(x, [&] { return static_cast<float>(random.Unit()); });
+  std::vector<std::byte> shifted(1 + sizeof(float) * kCount);
+  std::memcpy(&shifted[1], x.data(), sizeof(float) * kCount);
+  const std::vector<F16> gain(kWidth, Scalars::Narrow<F16>(1.0F));
+
+  const auto run = [&](void* data, Executor* executor) {
+    std::vector<float> results(kCount + kChannels);
+    const View y(results.data(), {kBatch, kChannels, kWidth});
+    const View peak(&results[kCount], {kChannels});
+    const View gains(gain);
+    Array input = y.array();
+    input.data = data;
+    const std::array<Argument, 4> arguments = {input, gains.array(), y.array(), peak.array()};
+    EXPECT_TRUE(
+        IsOk(Call("channel_norm", arguments, {.target = GetParam(), .executor = executor})));
+    return results;
+  };
+  SerialExecutor alone;
+  const std::vector<float> results = run(x.data(), &alone);
+  EXPECT_TRUE(run(x.data(), nullptr) == results);
+  EXPECT_TRUE(run(&shifted[1], nullptr) == results);
+
+  for (int64_t c = 0; c < kChannels; ++c) {
+    const auto at = [&](int64_t i) { return (i / kWidth * kChannels + c) * kWidth + i % kWidth; };
+    double mean = 0, peak = 0, total = 0;
+    for (int64_t i = 0; i < kBatch * kWidth; ++i) mean += x[at(i)] / double{kBatch * kWidth};
+    for (int64_t i = 0; i < kBatch * kWidth; ++i) {
+      peak = std::max(peak, std::abs(x[at(i)] - mean));
+      total += std::exp(-std::abs(x[at(i)] - mean));
+    }
+    EXPECT_NEAR(results[kCount + c], peak, 3e-7);
+    for (int64_t i = 0; i < kWidth; ++i) {
+      EXPECT_NEAR(results[at(i)] * total, std::exp(-std::abs(x[at(i)] - mean)), 2e-6);
+    }
+  }
+}
+
+// Each upper half with the lower halves that decide its rounding, in both vectors of a pair.
+TEST_P(Loops, RoundsEveryTieToBF16) {
+  constexpr std::array<uint32_t, 7> kLows = {0, 1, 0x7FFE, 0x7FFF, 0x8000, 0x8001, 0xFFFF};
+  std::vector<float> x;
+  for (const uint32_t low : kLows) {
+    for (uint32_t high = 0; high <= 0xFFFF; ++high)
+      x.push_back(std::bit_cast<float>(high << 16 | low));
+  }
+  std::vector<BF16> y(x.size());
+  Run("cast", View(x), View(y));
+  for (size_t i = 0; i < x.size(); ++i) {
+    const bool is_right = std::isnan(x[i]) ? std::isnan(Scalars::Widen(y[i]))
+                                           : y[i].bits == Scalars::Narrow<BF16>(x[i]).bits;
+    ASSERT_TRUE(is_right) << std::hexfloat << x[i];
+  }
+}
+
+// Down to where the result is subnormal and then zero, long after exp(-x) has overflowed.
+TEST_P(Loops, SiluIsWithinFiveUlpFromTailToTail) {
+  std::vector<float> x;
+  for (float value = -140; value < 50; value += 0x1.1p-7F) x.push_back(value);
+  for (int exponent = -149; exponent < 128; ++exponent) {
+    for (const float sign : {-1.0F, 1.0F}) x.push_back(std::ldexp(sign, exponent));
+  }
+  std::vector<float> y(x.size());
+  Run("silu", View(x), View(y));
+  for (size_t i = 0; i < x.size(); ++i) {
+    const double exact = x[i] / (1 + std::exp(-double{x[i]}));
+    const double ulp = std::ldexp(1.0, std::max(std::ilogb(exact), -126) - 23);
+    ASSERT_NEAR(y[i], exact, 5 * ulp) << x[i];
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::test
