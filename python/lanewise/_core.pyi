@@ -90,6 +90,13 @@ def call_many(
     threads of `openmp`, or else on Lanewise's own.
     """
 
+def call_like_deepspeed(kernel: Kernel, /, *arguments: Any) -> int:
+    """Calls a kernel that updates its first tensor, and returns 0.
+
+    As in DeepSpeed's ops, autograd is ignored, a contiguous tensor may differ from the first in
+    shape, a scalar may be any kind of number, and there are no more threads than PyTorch has.
+    """
+
 def compiled_targets() -> list[Target]: ...
 def find_target(name: str, /) -> Target: ...
 def watch_target(getter: Callable[[], Target | None], /) -> None: ...

@@ -9,10 +9,13 @@ from typing import Any, NoReturn
 
 from torch import Tensor
 
+from lanewise._core import call_like_deepspeed as _call
 from lanewise._settings import target
-from lanewise.optim._calls import Row, call
+from lanewise.optim._calls import KERNELS
 
 __all__ = ["CpuAdagrad", "CpuAdam", "CpuLion", "install"]
+
+_ADAM, _ADAMW = KERNELS["adam"], KERNELS["adamw"]
 
 
 def install() -> None:
@@ -38,12 +41,17 @@ class _Op:
         return 0
 
 
+class _Modes(dict[int, bool]):
+    def __missing__(self, optimizer_id: int) -> NoReturn:
+        raise ValueError(f"there is no Adam optimizer #{optimizer_id}; call create_adam first")
+
+
 class CpuAdam(_Op):
     """The op `cpu_adam`. Of the arguments of `create_adam`, only the mode is not given again."""
 
     def __init__(self) -> None:
         super().__init__("Adam")
-        self._decoupled: dict[int, bool] = {}
+        self._decoupled = _Modes()
 
     def create_adam(
         self,
@@ -63,23 +71,29 @@ class CpuAdam(_Op):
         self._decoupled.pop(optimizer_id, None)
         return 0
 
-    # These take DeepSpeed's arguments in order: optimizer_id, step, lr, beta1, beta2, eps,
-    # weight_decay, bias_correction, params, grads, exp_avg, exp_avg_sq, and then any of their own.
+    # fmt: off
+    def adam_update(
+        self, optimizer_id: int, step: int, lr: float, beta1: float, beta2: float, eps: float,
+        weight_decay: float, bias_correction: bool, params: Tensor, grads: Tensor,
+        exp_avg: Tensor, exp_avg_sq: Tensor, grad_scale: float = 1.0,
+    ) -> int:
+        kernel = _ADAMW if self._decoupled[optimizer_id] else _ADAM
+        return _call(kernel, params, grads, exp_avg, exp_avg_sq, step, lr, beta1, beta2, eps,
+                     weight_decay, bias_correction, grad_scale)
+    # fmt: on
 
-    def adam_update(self, optimizer_id: int, *arguments: Any) -> int:
-        kernel = "adamw" if self._is_decoupled(optimizer_id) else "adam"
-        return _run(kernel, arguments[7:11], _adam_scalars(*arguments[:7]) + arguments[11:])
+    adam_update_scaled = adam_update
 
-    adam_update_scaled = adam_update  # With a grad_scale.
+    # These two take the same seven scalars and four tensors, and then their own arguments.
 
     def adam_update_scaled_copy(self, optimizer_id: int, *arguments: Any) -> int:
-        grad_scale, params_copy = arguments[11:]
-        scalars = (*_adam_scalars(*arguments[:7]), grad_scale, self._is_decoupled(optimizer_id))
-        return _run("adam_with_copy", (*arguments[7:11], params_copy), scalars)
+        *tensors, grad_scale, params_copy = arguments[7:]
+        scalars = (*arguments[:7], grad_scale, self._decoupled[optimizer_id])
+        return _call(KERNELS["adam_with_copy"], *tensors, params_copy, *scalars)
 
     def adam_rollback(self, optimizer_id: int, *arguments: Any) -> int:
-        scalars = (*_adam_scalars(*arguments[:7]), 1.0, self._is_decoupled(optimizer_id))
-        return _run("adam_rollback", arguments[7:], scalars)
+        scalars = (*arguments[:7], 1.0, self._decoupled[optimizer_id])
+        return _call(KERNELS["adam_rollback"], *arguments[7:], *scalars)
 
     def adam_copy_supported(self) -> bool:
         return True
@@ -90,11 +104,6 @@ class CpuAdam(_Op):
     def adam_block_numel(self) -> int:
         """Pieces of any size give the bits of a single call."""
         return 1
-
-    def _is_decoupled(self, optimizer_id: int) -> bool:
-        if optimizer_id not in self._decoupled:
-            raise ValueError(f"there is no Adam optimizer #{optimizer_id}; call create_adam first")
-        return self._decoupled[optimizer_id]
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("zenflow_"):
@@ -127,8 +136,9 @@ class CpuAdagrad(_Op):
         grads: Tensor,
         exp_avg_sq: Tensor,
     ) -> int:
-        scalars = (int(step), float(lr), 0.0, eps, weight_decay)
-        return _run("adagrad", (params, grads, exp_avg_sq), scalars)
+        return _call(
+            KERNELS["adagrad"], params, grads, exp_avg_sq, step, lr, 0.0, eps, weight_decay
+        )
 
 
 class CpuLion(_Op):
@@ -163,32 +173,7 @@ class CpuLion(_Op):
         grads: Tensor,
         exp_avg: Tensor,
     ) -> int:
-        return _run("lion", (params, grads, exp_avg), (float(lr), beta1, beta2, weight_decay))
-
-
-def _adam_scalars(
-    step: int,
-    lr: float,
-    beta1: float,
-    beta2: float,
-    eps: float,
-    weight_decay: float,
-    bias_correction: bool,
-) -> Row:
-    """A checkpoint or a configuration may hold these as tensors or other numbers."""
-    return int(step), float(lr), beta1, beta2, eps, weight_decay, bool(bias_correction)
-
-
-def _run(kernel: str, tensors: tuple[Tensor, ...], scalars: Row) -> int:
-    try:
-        call(kernel, tensors + scalars)
-        return 0
-    except ValueError:  # Nothing was written.
-        # DeepSpeed's ops see only runs of elements, and take no notice of autograd.
-        shape = tensors[0].shape
-        alike = [t.detach().view(shape) if t.numel() == shape.numel() else t for t in tensors]
-    call(kernel, (*alike, *scalars))
-    return 0
+        return _call(KERNELS["lion"], params, grads, exp_avg, lr, beta1, beta2, weight_decay)
 
 
 def _refuse_zenflow(*arguments: object) -> NoReturn:

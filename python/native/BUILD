@@ -53,6 +53,8 @@ cc_library(
 cc_binary(
     name = "_core.so",
     srcs = [
+        "deepspeed.cc",
+        "deepspeed.h",
         "function.cc",
         "function.h",
         "kernels.cc",

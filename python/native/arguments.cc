@@ -56,11 +56,6 @@ void HoldNumber(const Argument& number, DType dtype, Operand& operand) {
 
 }  // namespace
 
-Status Arguments::Blame(size_t number, const Status& status) const {
-  return Error(status.code(), kernel_.name, ": argument '", kernel_.parameters[number].name, "' ",
-               status.message());
-}
-
 Status Arguments::ReadOne(size_t number, nb::handle object) {
   const Parameter& parameter = kernel_.parameters[number];
   if (!object.is_valid() || (parameter.role == Role::kOut && object.is_none())) {
@@ -86,7 +81,8 @@ Status Arguments::ReadOne(size_t number, nb::handle object) {
 
 Status Arguments::Read(std::span<const nb::handle> objects) {
   for (size_t i = 0; i < objects.size(); ++i) {
-    if (const Status status = ReadOne(i, objects[i]); !status.ok()) return Blame(i, status);
+    if (const Status status = ReadOne(i, objects[i]); !status.ok())
+      return Blame(kernel_, i, status);
   }
   return {};
 }
@@ -112,7 +108,8 @@ Status Arguments::ReadNumbers(std::optional<DType> out_dtype) {
       if (rank > best) std::tie(best, dtype) = std::pair(rank, instance.dtypes[i]);
     }
     if (best.second == 0) {
-      return Blame(i, Error(kInvalidType, "is a number that ", Name(dtype), " cannot hold"));
+      return Blame(kernel_, i,
+                   Error(kInvalidType, "is a number that ", Name(dtype), " cannot hold"));
     }
     HoldNumber(values_[i], dtype, operands_[i]);
     values_[i] = operands_[i].array();
@@ -147,7 +144,7 @@ Status Arguments::AllocateOutputs(const Kernel& kernel, const Instance& instance
     Shape shape;
     LANEWISE_RETURN_IF_ERROR(InferShape(kernel, values(), i, shape));
     const Status status = Allocate(leader, instance.dtypes[i], shape, modes_, operands_[i]);
-    if (!status.ok()) return Blame(i, status);
+    if (!status.ok()) return Blame(kernel_, i, status);
     values_[i] = operands_[i].array();
   }
   return {};

@@ -65,7 +65,6 @@ class Arguments {
   Status ReadNumbers(std::optional<DType> out_dtype);
   const Operand* Leader() const;
   nb::object Result(size_t number) const;
-  Status Blame(size_t number, const Status& status) const;
 
   const Kernel& kernel_;
   PerParameter<Argument> values_;

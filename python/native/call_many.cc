@@ -125,12 +125,6 @@ class Batch {
                      : ReadScalar(object, kernel.instances[0].dtypes[number], argument));
   }
 
-  static Status Blame(const Kernel& kernel, size_t number, const Status& status) {
-    if (status.ok()) return {};
-    return Error(status.code(), kernel.name, ": argument '", kernel.parameters[number].name, "' ",
-                 status.message());
-  }
-
   Status Hold(nb::handle object, bool written, Argument& argument) {
     Operand& operand = operands_.back().emplace_back();
     LANEWISE_RETURN_IF_ERROR(ReadArray(object, modes_, operand));

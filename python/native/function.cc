@@ -6,7 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <map>
-#include <new>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -20,9 +19,6 @@ namespace lanewise::python {
 namespace {
 
 using enum StatusCode;
-
-// In points of a kernel's index space. A call this small hardly ever uses threads.
-constexpr double kHostThreadsAbove = 1 << 12;
 
 class Function {
  public:
@@ -143,19 +139,12 @@ struct FunctionObject {
 };
 
 PyObject* Vectorcall(PyObject* self, PyObject* const* values, size_t flags, PyObject* names) {
-  try {
+  return Translated([&] {
     nb::object result;
     const std::span positional(values, PyVectorcall_NARGS(flags));
     RaiseIfError(reinterpret_cast<FunctionObject*>(self)->function->Run(positional, names, result));
-    return result.release().ptr();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-  return nullptr;
+    return result;
+  });
 }
 
 void Deallocate(PyObject* self) {

@@ -4,6 +4,8 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <exception>
+#include <new>
 #include <string>
 #include <string_view>
 
@@ -21,6 +23,21 @@ inline constexpr int64_t kReleaseGilFrom = 1 << 15;
 [[noreturn]] void Raise(const Status& status);
 inline void RaiseIfError(const Status& status) {
   if (!status.ok()) Raise(status);
+}
+
+// For a function that Python calls directly: what `call` returns, or null with its exception set.
+template <class Call>
+PyObject* Translated(const Call& call) {
+  try {
+    return call().release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
 }
 
 // A reference that is never dropped, and so is safe to keep in a static while Python shuts down.

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "python/native/call_many.h"
+#include "python/native/deepspeed.h"
 #include "python/native/function.h"
 #include "python/native/interpreter.h"
 #include "python/native/kernels.h"
@@ -61,6 +62,7 @@ NB_MODULE(_core, module) {
   lanewise::python::DefineThreads(module);
   lanewise::python::DefineKernels(module);
   lanewise::python::DefineCallMany(module);
+  lanewise::python::DefineDeepSpeed(module);
   lanewise::python::DefineFunction(module);
   lanewise::python::DefinePacked(module);
   lanewise::python::DefineTrials(module);

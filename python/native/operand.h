@@ -53,6 +53,13 @@ struct TorchModes {
   std::optional<bool> records_gradients;
 };
 
+// Makes such a predicate a whole message about a parameter.
+inline Status Blame(const Kernel& kernel, size_t number, const Status& status) {
+  if (status.ok()) return {};
+  return Error(status.code(), kernel.name, ": argument '", kernel.parameters[number].name, "' ",
+               status.message());
+}
+
 Status ReadArray(nb::handle object, TorchModes& modes, Operand& operand);
 
 // Reads a number, a NumPy scalar or an array of no axes for a parameter of type `wanted`. It is

@@ -77,6 +77,17 @@ bool HasNoStorage(nb::handle tensor, const Operand& operand) {
          address == nb::cast<int64_t>(tensor.attr("storage_offset")()) * SizeOf(operand.dtype);
 }
 
+bool TryDescribe(nb::handle tensor, Operand& operand) {
+  if (torch->describe == nullptr) return false;
+  DLTensor description;
+  if (torch->describe(tensor.ptr(), &description) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  return ReadDLTensor(description, /*writable=*/true, operand).ok() &&
+         !HasNoStorage(tensor, operand);
+}
+
 // Whether `tensor` is an ordinary one, in C order, with that type and shape.
 bool IsModelFor(const Operand& tensor, DType dtype, const Shape& shape) {
   if (tensor.owner.is_valid() || tensor.dtype != dtype || tensor.rank != shape.rank) return false;
@@ -106,16 +117,14 @@ bool IsTensor(nb::handle object) {
 }
 
 bool TryReadTensor(nb::handle object, TorchModes& modes, Operand& operand) {
-  if (torch == nullptr || torch->describe == nullptr) return false;
+  if (torch == nullptr) return false;
   const bool is_plain = object.type().is(torch->tensor) || object.type().is(torch->parameter);
-  if (!is_plain || MayBeWatched(object, modes) || IsTrue(torch->is_neg(object))) return false;
-  DLTensor description;
-  if (torch->describe(object.ptr(), &description) != 0) {
-    PyErr_Clear();
-    return false;
-  }
-  return ReadDLTensor(description, /*writable=*/true, operand).ok() &&
-         !HasNoStorage(object, operand);
+  return is_plain && !MayBeWatched(object, modes) && !IsTrue(torch->is_neg(object)) &&
+         TryDescribe(object, operand);
+}
+
+bool TryReadTensorMemory(nb::handle object, Operand& operand) {
+  return torch != nullptr && object.type().is(torch->tensor) && TryDescribe(object, operand);
 }
 
 Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, TorchModes& modes,
@@ -132,8 +141,10 @@ Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, To
   return {};
 }
 
+int TorchThreadCount() { return nb::cast<int>(torch->get_num_threads()); }
+
 std::optional<OpenMpExecutor> TorchThreads() {
-  const int team = nb::cast<int>(torch->get_num_threads());
+  const int team = TorchThreadCount();
   if (!torch->openmp || team < 2) return std::nullopt;
   return OpenMpExecutor(*torch->openmp, team);
 }

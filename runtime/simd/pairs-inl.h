@@ -19,8 +19,8 @@ namespace lanewise::HWY_NAMESPACE {
 
 // Whether the functions below serve elements of type T, from vectors of D.
 template <class T, class D>
-inline constexpr bool kPairs = HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<D>) == 4 &&
-                               sizeof(T) < 4 && !std::is_same_v<T, F16>;
+inline constexpr bool kPairs =
+    HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<D>) == 4 && sizeof(T) < 4;
 
 // The first vector of a pair, as it waits for the second.
 struct Held {
@@ -40,7 +40,7 @@ HWY_INLINE auto NarrowPair(Held first, Held second);
 
 template <class T, class D, class V>
 HWY_INLINE Held Hold(D d, V value) {
-  if constexpr (std::is_same_v<T, BF16>) {
+  if constexpr (kIs16BitFloat<T>) {
     return {hn::BitCast(hn::Full256<int32_t>(), ToOddF32(d, value))};
   } else {
     return {ToUnsaturated(d, value)};
@@ -70,9 +70,12 @@ HWY_INLINE hn::Vec256<uint16_t> PairToBF16(hn::Vec256<float> a, hn::Vec256<float
 
 template <class T>
 HWY_INLINE auto NarrowPair(Held first, Held second) {
+  const hn::Full256<float> d;
   if constexpr (std::is_same_v<T, BF16>) {
-    const hn::Full256<float> d;
     return PairToBF16(hn::BitCast(d, first.words), hn::BitCast(d, second.words));
+  } else if constexpr (std::is_same_v<T, F16>) {
+    return hn::Combine(hn::Full256<uint16_t>(), ToF16(d, hn::BitCast(d, second.words)),
+                       ToF16(d, hn::BitCast(d, first.words)));
   } else if constexpr (sizeof(T) == 2) {
     return hn::OrderedDemote2To(hn::Full256<T>(), first.words, second.words);
   } else {

@@ -4,16 +4,14 @@ from typing import Any
 
 import torch
 
-from lanewise import _core, kernels
+from lanewise import _core
 from lanewise._torch import LIBRARY
 
-_KERNELS = {kernel.name: kernel for kernel in _core.library_kernels()}
+KERNELS = {kernel.name: kernel for kernel in _core.library_kernels()}
 _OPENMP = _core.OpenMp.of(LIBRARY)
-_ONE_THREAD_BELOW = 1 << 13  # Elements.
 
 Row = tuple[Any, ...]
 Scalars = dict[str, Any]
-_NOTHING: Scalars = {}
 
 
 class Calls:
@@ -28,15 +26,7 @@ class Calls:
         If `counted`, a row ends with its counter of steps, which advances.
         """
         if rows:
-            self._groups.append((_KERNELS[kernel], rows, shared, counted))
+            self._groups.append((KERNELS[kernel], rows, shared, counted))
 
     def run(self) -> None:
         _core.call_many(self._groups, _OPENMP, torch.get_num_threads())
-
-
-def call(kernel: str, arguments: Row) -> None:
-    """Makes a single call, whose first argument is a tensor."""
-    if arguments[0].numel() < _ONE_THREAD_BELOW or torch.get_num_threads() > 1:
-        getattr(kernels, kernel)(*arguments)
-    else:  # A plain call is quicker, but would make up for PyTorch's one thread with our own.
-        _core.call_many([(_KERNELS[kernel], [arguments], _NOTHING, False)], _OPENMP, 1)

@@ -121,6 +121,21 @@ def test_misuse_is_refused(ops):
         op.zenflow_adam_create(0, [0])
 
 
+def test_odd_arguments_give_the_plain_step(ops):
+    op = ops.op_builder.CPULionBuilder().load()
+    plain = [torch.linspace(-1, 1, 6) * scale for scale in (1, -2, 3)]
+    p, g, m = (tensor.clone() for tensor in plain)
+    op.lion_update(0, 1, 0.5, 0.5, 0.25, 1.0, *plain)
+
+    p = torch.nn.Parameter(p)
+    negated = torch.complex(g, -g).conj().imag
+    with pytest.raises(ValueError, match="lazily negated"):
+        op.lion_update(0, 1, 0.5, 0.5, 0.25, 1.0, p, negated, m)
+    op.lion_update(0, 1, torch.tensor(0.5), 0.5, 0.25, 1, p, g.view(3, 2), m)
+    assert_same([p, g, m], plain)
+    assert p._version > 0
+
+
 def test_zero_trains_on_two_ranks_with_no_compiler(tmp_path):
     here = Path(__file__).parent
     environment = {
