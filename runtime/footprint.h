@@ -28,7 +28,7 @@ struct Footprint {
   bool Meets(const Footprint& other) const { return begin < other.end && other.begin < end; }
 };
 
-[[gnu::always_inline]] inline Footprint FootprintOf(const Array& array) {
+[[gnu::noinline]] inline Footprint StridedFootprintOf(const Array& array) {
   const int64_t element = SizeOf(array.dtype);
   int64_t count = 1;
   int64_t below = 0;
@@ -50,6 +50,20 @@ struct Footprint {
   if (is_empty) return {0, 0, is_dense, true};
   const intptr_t begin = reinterpret_cast<intptr_t>(array.data) + below;
   return {begin, begin + span + element, is_dense, true};
+}
+
+// Most arrays are dense, which takes a third of the instructions to find.
+[[gnu::always_inline]] inline Footprint FootprintOf(const Array& array) {
+  int64_t bytes = SizeOf(array.dtype);
+  for (int i = array.rank - 1; i >= 0; --i) {
+    const int64_t size = array.shape[i];
+    if (size <= 0 || array.strides[i] != bytes || __builtin_mul_overflow(bytes, size, &bytes)) {
+      return StridedFootprintOf(array);
+    }
+  }
+  if (bytes > kMaxCount) return StridedFootprintOf(array);
+  const auto begin = reinterpret_cast<intptr_t>(array.data);
+  return {begin, begin + bytes, true, true};
 }
 
 }  // namespace lanewise

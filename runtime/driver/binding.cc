@@ -94,6 +94,7 @@ Status Binding::Bind(const Kernel& kernel, std::span<const Argument> arguments) 
     if (array == nullptr || !parameter.is_array()) continue;
     LANEWISE_RETURN_IF_ERROR(CheckForm(kernel, i, *array));
     Attach(i, *array, parameter.axes);
+    arrays_end_ = i + 1;
     if (!footprint(i).is_valid) return InvalidSizes(kernel, i, *array);
     if (array->data == nullptr && !footprint(i).empty()) {
       return ArgumentError(kInvalidValue, kernel, i, "has null data");

@@ -31,6 +31,9 @@ class Binding {
     arrays_[number] = {&array, &axes, FootprintOf(array)};
   }
 
+  // No parameter from this number on has an array. Scalars mostly come last.
+  size_t arrays_end() const { return arrays_end_; }
+
   bool IsKnown(Axis axis) const { return (known_ >> axis & 1U) != 0; }
   // By axis; that of `...` is the product of its dimensions.
   const int64_t* axis_sizes() const { return axis_sizes_.data(); }
@@ -73,6 +76,7 @@ class Binding {
     Footprint footprint;
   };
 
+  size_t arrays_end_ = 0;
   uint32_t known_ = 0;
   int leading_rank_ = 0;
   std::array<int64_t, kMaxAxes> axis_sizes_;

@@ -170,7 +170,7 @@ Overlap FindSelfOverlap(const Array& array) {
 }
 
 Status CheckOverlap(const Kernel& kernel, const Binding& binding) {
-  const std::span<const Parameter> parameters = kernel.parameters;
+  const std::span<const Parameter> parameters = kernel.parameters.first(binding.arrays_end());
   for (size_t output = 0; output < parameters.size(); ++output) {
     if (!parameters[output].is_written()) continue;
     const Footprint& written = binding.footprint(output);

@@ -37,6 +37,9 @@ void AddTiles(Kernels& kernels) {
   // No caller's array holds words of several elements.
   constexpr bool kMeetsArrays = Math::kGroup == 1;
   kernels.tiles[kRows - 1][kVectors - 1] = Tile<Math, kRows, kVectors>;
+  if constexpr (kVectors == Math::kTileVectors && kRows * kVectors <= 4 && !Math::kEmulated) {
+    kernels.tiles[kRows - 1][kVectors - 1] = LowTile<Math, kRows>;
+  }
   if constexpr (kMeetsArrays && kVectors == 1 && kHasMaskedLoads) {
     kernels.masked_tiles[kRows - 1] = Tile<Math, kRows, 1, Mode::kMasked>;
   }

@@ -18,6 +18,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::gemm::HWY_NAMESPACE {
 
+// Prefetches are best spread over the rows of A, but a narrow patch's row is too little work for
+// that.
+template <class Math>
+inline constexpr bool kPrefetchesEachRow = Math::kTileVectors > 2;
+
 // For each row of A, adds its next kDepth words times `patch` (kDepth by kWidth vectors) to its
 // kWidth vectors of `partial`. With kAlong, a row gives kDepth vectors of words instead.
 template <class Math, int kDepth, int kWidth, bool kAlong, class Patch>
@@ -27,9 +32,10 @@ HWY_INLINE void ApplyPatch(const Patch& patch, const std::byte* a, int64_t a_str
   using V = hn::Vec<decltype(d)>;
   constexpr int64_t kWordBytes = sizeof(typename Math::Sum);
   const int64_t vector_bytes = LanesOf(d) * kWordBytes;
+  if constexpr (kDepth > 1 && !kPrefetchesEachRow<Math>) ahead.Advance();
   LANEWISE_ROLLED
   do {
-    if constexpr (kDepth > 1) ahead.Advance();
+    if constexpr (kDepth > 1 && kPrefetchesEachRow<Math>) ahead.Advance();
     LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
     LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
       sums[v] = InRegister(LoadAnywhere(d, partial + v * vector_bytes));
@@ -59,15 +65,15 @@ HWY_INLINE int64_t PrefetchDistance(int64_t runs, int64_t run_bytes, int64_t str
 
 // Prefetches B for a loop that sweeps kSweepRuns runs of it at a time, a patch after another.
 // Memory is fastest when it serves several distant runs at once, so the lookahead cuts across them.
-// It advances with each row of A.
-template <int kSweepRuns>
+template <class Math, int kSweepRuns>
 class Sweeps {
  public:
   HWY_INLINE Sweeps(const StreamArgs& args, int64_t run_bytes, int64_t patch_run_bytes)
       : stride_(args.b_stride), run_lines_((run_bytes + kCacheLine - 1) / kCacheLine) {
     if (!args.prefetch) return;
     distance_ = PrefetchDistance(kRuns, run_bytes, stride_);
-    lines_each_row_ = (kSweepRuns * patch_run_bytes - 1) / (kCacheLine * args.rows) + 1;
+    const int64_t times = kPrefetchesEachRow<Math> ? args.rows : 1;
+    lines_each_time_ = (kSweepRuns * patch_run_bytes - 1) / (kCacheLine * times) + 1;
   }
 
   // Call it before each sweep, with the start of the first run.
@@ -78,7 +84,7 @@ class Sweeps {
              .stride = kCacheLine,
              .run_lines = kRuns,
              .runs = run_lines_,
-             .lines_each_time = lines_each_row_};
+             .lines_each_time = lines_each_time_};
   }
 
  private:
@@ -87,7 +93,7 @@ class Sweeps {
   int64_t stride_;
   int64_t run_lines_;
   int64_t distance_ = 0;
-  int64_t lines_each_row_ = 0;
+  int64_t lines_each_time_ = 0;
   uint64_t count_ = 0;
 };
 
@@ -172,7 +178,8 @@ void StreamAcross(const StreamArgs& arguments) {
   const int64_t k = args.rows == 1 ? SweepOneRow<R>(args) : 0;
   const std::byte* a = args.a + k / R::kGroup * kWordBytes;
   const std::byte* b = args.b + R::RowOf(k) * args.b_stride;
-  Sweeps<R::kSweepRows> sweeps(args, args.columns * R::kLineBytes, panel_columns * R::kLineBytes);
+  Sweeps<Math, R::kSweepRows> sweeps(args, args.columns * R::kLineBytes,
+                                     panel_columns * R::kLineBytes);
   Lookahead ahead;
   for (int64_t depth = args.depth - k; depth > 0; depth -= kDepth * R::kGroup) {
     sweeps.Start(b, ahead);
@@ -258,7 +265,8 @@ template <class R>
 HWY_INLINE void StreamOneRowAlong(const StreamArgs& args) {
   using Math = typename R::Math;
   using V = typename R::V;
-  constexpr int kWidth = Math::kTileVectors;
+  constexpr int kWidth = kMaxTileVectors;  // Fewer sums would wait for each other.
+  constexpr int kPanel = Math::kTileVectors;
   const typename R::D d;
   const int64_t vector_bytes = LanesOf(d) * Math::kWordBytes;
   const int64_t step = LanesOf(d) * R::kGroup;
@@ -295,10 +303,14 @@ HWY_INLINE void StreamOneRowAlong(const StreamArgs& args) {
             R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip);
         sums[v] = Math::MulAdd(LoadAnywhere(d, a), column, sums[v]);
       }
-      StoreWords(d, sums[v], args.partial + v * vector_bytes);
+      StoreWords(d, sums[v], args.partial + v % kPanel * vector_bytes);
+      if (v % kPanel < kPanel - 1) continue;
+      const int first = v + 1 - kPanel;
+      if (first >= width) continue;
+      DepositTotals<Math>(args.partial, HWY_MIN(width - first, kPanel),
+                          args.c + (n + first * apart) * Math::kWordBytes, apart * Math::kWordBytes,
+                          args.accumulate);
     }
-    DepositTotals<Math>(args.partial, width, args.c + n * Math::kWordBytes,
-                        apart * Math::kWordBytes, args.accumulate);
   }
 }
 
@@ -331,7 +343,7 @@ void StreamAlong(const StreamArgs& arguments) {
   }
 
   std::memset(args.partial, 0, args.rows * kWidth * vector_bytes);
-  Sweeps<kWidth> sweeps(args, args.depth * R::kLineBytes, kDepth * step * R::kLineBytes);
+  Sweeps<Math, kWidth> sweeps(args, args.depth * R::kLineBytes, kDepth * step * R::kLineBytes);
   Lookahead ahead;
   for (int64_t n = 0; n < args.columns; n += kWidth) {
     sweeps.Start(args.b + n * args.b_stride, ahead);

@@ -19,7 +19,8 @@ namespace lanewise::gemm::HWY_NAMESPACE {
 // What a tile does with B besides multiplying it. See Kernels.
 enum class Mode : uint8_t { kPlain, kMasked, kCopying };
 
-// See TileArgs. Each sum takes its words in order, whatever the tile's shape.
+// See TileArgs. Each sum takes its words in order, whatever the tile's shape. A tile that is wider
+// than a panel spans several.
 template <class Math, int kRows, int kVectors, Mode kMode = Mode::kPlain>
 void Tile(const TileArgs& args) {
   const typename Math::D d;
@@ -33,10 +34,13 @@ void Tile(const TileArgs& args) {
   const int64_t last_lanes = args.last_lanes;
   std::byte* b_copy = kMode == Mode::kCopying ? args.b_copy : nullptr;
 
-  for (int64_t panel = 0; panel < args.panels; ++panel) {
+  constexpr int kPanelVectors = HWY_MIN(kVectors, Math::kTileVectors);
+  const int64_t panel_stride = args.panel_stride;
+
+  for (int64_t panel = 0; panel < args.panels; panel += kVectors / kPanelVectors) {
     const std::byte* a = args.a;
-    const std::byte* b = args.b + panel * args.panel_stride;
-    std::byte* c = args.c + panel * kVectors * c_vector_bytes;
+    const std::byte* b = args.b + panel * panel_stride;
+    std::byte* c = args.c + panel * kPanelVectors * c_vector_bytes;
     LANEWISE_VECTOR_ARRAY(V, sums, kRows * kVectors);
     LANEWISE_UNROLLED for (int i = 0; i < kRows * kVectors; ++i) sums[i] = InRegister(hn::Zero(d));
     if (Math::kGroup == 4 && args.row_offsets != nullptr) {
@@ -63,8 +67,9 @@ void Tile(const TileArgs& args) {
       do {
         LANEWISE_VECTOR_ARRAY(V, b_row, kVectors);
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
-          b_row[v] =
-              InRegister(LoadAnywhere<kMode == Mode::kMasked>(d, b + v * vector_bytes, last_lanes));
+          const int64_t offset =
+              v / kPanelVectors * panel_stride + v % kPanelVectors * vector_bytes;
+          b_row[v] = InRegister(LoadAnywhere<kMode == Mode::kMasked>(d, b + offset, last_lanes));
           if constexpr (kMode == Mode::kCopying) {
             StoreWords(d, b_row[v], b_copy);
             b_copy += vector_bytes;
@@ -107,6 +112,22 @@ void Tile(const TileArgs& args) {
       }
     }
   }
+}
+
+// A tile of so few rows that one panel's sums would wait for each other takes two panels at a time.
+template <class Math, int kRows>
+void LowTile(const TileArgs& args) {
+  constexpr int kVectors = Math::kTileVectors;
+  if (args.panels < 2) return Tile<Math, kRows, kVectors>(args);
+  TileArgs part = args;
+  part.panels = args.panels & ~1;
+  Tile<Math, kRows, 2 * kVectors>(part);
+  if (part.panels == args.panels) return;
+  const int64_t sum_bytes = Math::kRounds && args.rounds ? 2 : Math::kWordBytes;
+  part.b += part.panels * args.panel_stride;
+  part.c += part.panels * kVectors * LanesOf(typename Math::D()) * sum_bytes;
+  part.panels = 1;
+  Tile<Math, kRows, kVectors>(part);
 }
 
 // See Kernels::add_row_sums. Sums may wrap on the way, and end right.
