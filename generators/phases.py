@@ -14,19 +14,20 @@ from dsl.steps import Step
 _LONGEST_CHAIN = 44
 _SHORTEST_CHAIN = 10  # A phase that is any shorter would not repay its stores and loads.
 _MOST_RECOMPUTED = 2  # Instructions.
-_MOST_SLOTS = 12
+_MOST_SLOTS = 24
 
 _LATENCIES = {
     **dict.fromkeys((Op.ADD, Op.SUB, Op.MUL, Op.FLOOR, Op.CEIL, Op.ROUND, Op.CAST), 3),
     **dict.fromkeys((Op.FMA, Op.MUL_ADD, Op.MUL_SUB, Op.NEG_MUL_ADD), 4),
     **dict.fromkeys((Op.EXP, Op.EXP_NON_POSITIVE), 40),
-    **dict.fromkeys((Op.EXPM1, Op.LOG, Op.LOG1P, Op.TANH, Op.ERF, Op.ERFC, Op.POW), 50),
+    **dict.fromkeys((Op.EXPM1, Op.TANH, Op.POW), 50),
     Op.DIV: 11,
     Op.SQRT: 14,
 }
 # These pause half way and carry two vectors. Their second half has this latency, and needs only
 # the first operand.
-_PAUSING = {Op.NORMAL_CDF: 26, Op.GATE: 36}
+_PAUSING = {Op.NORMAL_CDF: 26, Op.GATE: 36, Op.LOG: 36, Op.LOG1P: 40, Op.ERF: 44, Op.ERFC: 32}
+_FIRST_HALF = 20
 # These branch, so the compiler would keep them in every phase.
 _BRANCHING = {Op.SIN, Op.COS, Op.FLOOR_DIV, Op.MOD}
 
@@ -77,13 +78,13 @@ def _schedule(step: Step) -> dict[Node, _Time]:
     ready: dict[Node, _Time] = {}
     for node in step.body:
         phase, start = max((ready[arg] for arg in node.args if arg in ready), default=(0, 0))
-        latency = _LATENCIES.get(node.op, 1)
-        if node.op in _PAUSING:
-            ready[node] = _Time(phase + 1, _PAUSING[node.op])
-        elif start >= _SHORTEST_CHAIN and start + latency > _LONGEST_CHAIN:
-            ready[node] = _Time(phase + 1, latency)
-        else:
-            ready[node] = _Time(phase, start + latency)
+        pauses = node.op in _PAUSING
+        latency = _FIRST_HALF if pauses else _LATENCIES.get(node.op, 1)
+        if start >= _SHORTEST_CHAIN and start + latency > _LONGEST_CHAIN:
+            phase, start = phase + 1, 0
+        ready[node] = (
+            _Time(phase + 1, _PAUSING[node.op]) if pauses else _Time(phase, start + latency)
+        )
     return ready
 
 

@@ -1,4 +1,4 @@
-"""Choices about a step's loop that change its speed. All follow from the step's own operations."""
+"""Choices about a step's loop, made for speed. All follow from the step's own operations."""
 
 from collections import Counter
 
@@ -62,7 +62,9 @@ def unroll(step: Step) -> int:
 def abreast(step: Step) -> int:
     """How many short rows go through one loop. Each holds its row values and accumulators."""
     held = accumulators(step) + sum(slot.extent is Extent.ROWS for slot in step.reads.values())
-    return 4 if step.cost <= 12 and held <= 2 else 2 if step.cost <= 24 and held <= 4 else 1
+    rows = 4 if step.cost <= 12 and held <= 2 else 2 if step.cost <= 24 and held <= 4 else 1
+    # A row alone sums in the same order only if its loop is unrolled too.
+    return min(rows, unroll(step)) if accumulators(step) else rows
 
 
 def is_greatest_magnitude(reducer: Node) -> bool:

@@ -19,6 +19,19 @@ cc_library(
     tags = ["manual"],
 )
 
+cc_library(
+    name = "peak",
+    srcs = ["native/peak.cc"],
+    hdrs = ["native/peak.h"],
+    linkstatic = True,
+    tags = ["manual"],
+    textual_hdrs = ["native/peak.cc"],  # Highway includes it once for each target.
+    deps = [
+        "//runtime",
+        "//runtime/simd:config",
+    ],
+)
+
 cc_binary(
     name = "native.so",
     srcs = [
@@ -32,6 +45,7 @@ cc_binary(
     tags = ["manual"],
     deps = [
         ":libraries",
+        ":peak",
         "//bench:stream",
         "//generated:kernels",
         "//runtime",

@@ -72,7 +72,7 @@ def _check(problem: Problem, contenders: Sequence[Contender]) -> None:
 
 
 def _results(
-    case: Case, ours: Sequence[Contender], peers: Sequence[Contender], limit: float
+    case: Case, ours: Sequence[Contender], peers: Sequence[Contender], limits: tuple[float, float]
 ) -> Iterable[Result]:
     """Each peer is held against Lanewise on the same kind of array."""
     our_seconds = {contender.arrays: contender.seconds for contender in ours}
@@ -82,7 +82,7 @@ def _results(
         seconds = our_seconds[hardest.arrays if hardest else kinds[0]]
         times = {peer.name: peer.seconds for peer in rivals}  # The fastest way of each stays.
         ratios = {peer.name: peer.seconds / our_seconds[peer.arrays] for peer in rivals}
-        yield Result(case, interface, seconds, limit, times, ratios)
+        yield Result(case, interface, seconds, *limits, times, ratios)
 
 
 def _run(case: Case, peer_names: Sequence[str], rounds: int) -> Iterable[Result]:
@@ -96,8 +96,10 @@ def _run(case: Case, peer_names: Sequence[str], rounds: int) -> Iterable[Result]
         return []
     streams = list(with_cpp.streams(problem))
     groups = [[peer for peer in peers if peer.arrays == one.arrays] for one in ours]
-    race(ours, [*groups, streams], rounds if case.size == "memory" else 3 * rounds)
-    return _results(case, ours, peers, min(stream.seconds for stream in streams))
+    peaks = with_cpp.peaks(case)
+    race(ours, [*groups, streams, *peaks], rounds if case.size == "memory" else 3 * rounds)
+    peak = max((min(loop.seconds for loop in kind) for kind in peaks), default=0)
+    return _results(case, ours, peers, (min(stream.seconds for stream in streams), peak))
 
 
 def main() -> None:

@@ -24,7 +24,8 @@ class Result:
     case: Case
     interface: str
     seconds: float
-    limit_seconds: float
+    stream_seconds: float
+    peak_seconds: float
     peer_seconds: dict[str, float]
     peer_ratios: dict[str, float]  # Each one's time over ours, on the same kind of array.
 
@@ -35,6 +36,10 @@ class Result:
     @property
     def ratio(self) -> float:
         return min(self.peer_ratios.values())
+
+    @property
+    def limit_seconds(self) -> float:
+        return max(self.stream_seconds, self.peak_seconds)
 
     @property
     def is_capped(self) -> bool:
@@ -65,10 +70,11 @@ def mean_ratio(results: Sequence[Result]) -> float:
 
 def _line(r: Result) -> str:
     ratio = f"{r.ratio:.2f}" if r.hardest_peer else "-"
+    bound = "a" if r.peak_seconds > r.stream_seconds else " "
     peers = sorted(r.peer_seconds.items(), key=lambda peer: (peer[0] != r.hardest_peer, peer[1]))
     return (
         f"{ratio:>6}  {r.case!s:58}{r.case.size:7}{r.interface:7}{r.seconds * 1e6:10.2f}"
-        f"{r.limit_seconds * 1e6:10.2f}{r.share_of_limit:6.0%}  "
+        f"{r.limit_seconds * 1e6:10.2f}{bound}{r.share_of_limit:5.0%}  "
         + ", ".join(f"{name} {seconds * 1e6:.2f}" for name, seconds in peers)
     ).rstrip()
 

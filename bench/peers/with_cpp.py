@@ -1,4 +1,4 @@
-"""Contenders that are called from C++: Lanewise, oneDNN, OpenBLAS and the streaming loops."""
+"""Contenders that are called from C++: Lanewise, oneDNN, OpenBLAS and the limits' loops."""
 
 import ctypes
 import os
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint8, c_void_p
 from typing import Any
 
-from bench.peers.cases import element_type
+from bench.peers.arithmetic import operations
+from bench.peers.cases import Case, element_type
 from bench.peers.problem import Problem
 from bench.peers.timing import Contender
 from lanewise._numbering import DTYPES
@@ -43,7 +44,8 @@ _, _openblas, _native = (
 )
 _native.MakeJob.argtypes = (c_char_p, c_char_p, c_void_p, c_size_t)
 _native.MakeStream.argtypes = (c_void_p, c_size_t, c_int64, c_int64, c_bool, c_bool)
-_native.MakeJob.restype = _native.MakeStream.restype = c_void_p
+_native.MakePeak.argtypes = (c_bool, c_int64, c_int)
+_native.MakeJob.restype = _native.MakeStream.restype = _native.MakePeak.restype = c_void_p
 _native.TimeJob.argtypes, _native.TimeJob.restype = (c_void_p, c_int64), c_double
 _native.DeleteJob.argtypes = (c_void_p,)
 
@@ -75,6 +77,17 @@ def contenders(library: str, problem: Problem) -> Iterator[Contender]:
     operands = (_Operand * len(dtypes))(*map(_operand, problem.arguments, dtypes))
     if job := _native.MakeJob(library.encode(), case.kernel.encode(), operands, len(operands)):
         yield _contender(library, job)
+
+
+def peaks(case: Case) -> list[list[Contender]]:
+    """For each kind of operation, loops that make as many as the case does, and nothing else."""
+    return [
+        [
+            _contender("peak", _native.MakePeak(kind == "divide", count, n))
+            for n in case.thread_counts
+        ]
+        for kind, count in operations(case).items()
+    ]
 
 
 def streams(problem: Problem) -> Iterator[Contender]:

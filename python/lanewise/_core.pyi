@@ -93,8 +93,9 @@ def call_many(
 def call_like_deepspeed(kernel: Kernel, /, *arguments: Any) -> int:
     """Calls a kernel that updates its first tensor, and returns 0.
 
-    As in DeepSpeed's ops, autograd is ignored, a contiguous tensor may differ from the first in
-    shape, a scalar may be any kind of number, and there are no more threads than PyTorch has.
+    As in DeepSpeed's ops, any tensor may require grad or differ from the first in shape, a scalar
+    may be any kind of number, and there are no more threads than PyTorch has. Versions are sure to
+    be bumped only if the first tensor requires grad.
     """
 
 def compiled_targets() -> list[Target]: ...

@@ -17,11 +17,16 @@ namespace lanewise::python {
 namespace {
 
 // A checkpoint or a configuration may hold a scalar as a tensor, or as a number of another kind.
-Argument Coerced(nb::handle object, DType wanted) {
-  if (wanted == DType::kBool) return static_cast<bool>(nb::bool_(object));
-  if (wanted == DType::kI64) return nb::cast<int64_t>(nb::int_(object));
-  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AsDouble(object.ptr());
-  return nb::cast<double>(nb::float_(object));
+Status ReadLooseScalar(nb::handle object, DType wanted, Argument& scalar) {
+  if (wanted == DType::kBool) return ReadScalar(nb::bool_(object), wanted, scalar);
+  const bool is_float = PyFloat_Check(object.ptr());
+  if (is_float && wanted == DType::kI64) return ReadScalar(nb::int_(object), wanted, scalar);
+  if (is_float || PyLong_Check(object.ptr()) || !nb::hasattr(object, "item")) {
+    return ReadScalar(object, wanted, scalar);
+  }
+  const nb::object item = object.attr("item")();
+  return item.type().is(object.type()) ? ReadScalar(item, wanted, scalar)
+                                       : ReadLooseScalar(item, wanted, scalar);
 }
 
 int64_t Elements(const Operand& operand) {
@@ -30,13 +35,13 @@ int64_t Elements(const Operand& operand) {
   return count;
 }
 
-// DeepSpeed's ops take no notice of autograd, and it passes them a parameter's `data`, whose
-// version is its own. So such a tensor is only memory, and asking PyTorch about it would cost more
-// than a small step. A lazily negated one, the imaginary part of a conjugate, has gaps or one
+// DeepSpeed passes a parameter's `data`, of which autograd knows nothing, and asking PyTorch about
+// each tensor would cost more than a small step. So unless the weights `are_watched`, a dense
+// tensor is only memory. A lazily negated one, the imaginary part of a conjugate, has gaps or one
 // element.
-Status Read(nb::handle object, Operand& operand) {
+Status Read(nb::handle object, bool are_watched, Operand& operand) {
   operand.kind = ArrayKind::kTorch;
-  if (TryReadTensorMemory(object, operand) && Elements(operand) > 1 &&
+  if (!are_watched && TryReadTensorMemory(object, operand) && Elements(operand) > 1 &&
       FootprintOf(operand.array()).is_dense) {
     return {};
   }
@@ -44,16 +49,16 @@ Status Read(nb::handle object, Operand& operand) {
   return ReadArray(IsTensor(object) ? object.attr("detach")() : object, modes, operand);
 }
 
-// The ops also see only runs of elements, so a contiguous tensor may stand for one of another
+// The ops also see only runs of elements, so an evenly spaced tensor may stand for one of another
 // shape.
 void ShapeLike(const Operand& model, Operand& operand) {
   const auto shape = [](const Operand& of) { return std::span(of.shape).first(of.rank); };
   if (std::ranges::equal(shape(operand), shape(model)) || Elements(operand) != Elements(model) ||
-      !FootprintOf(operand.array()).is_dense) {
+      (operand.rank != 1 && !FootprintOf(operand.array()).is_dense)) {
     return;
   }
+  int64_t stride = operand.rank == 1 ? operand.strides[0] : SizeOf(operand.dtype);
   operand.rank = model.rank;
-  int64_t stride = SizeOf(operand.dtype);
   for (int i = model.rank - 1; i >= 0; stride *= model.shape[i--]) {
     operand.shape[i] = model.shape[i];
     operand.strides[i] = stride;
@@ -70,14 +75,16 @@ Status Run(const Kernel& kernel, std::span<PyObject* const> objects) {
   PerParameter<Operand> operands(count);
   std::array<PyObject*, kMaxParameters> written;
   size_t written_count = 0;
+  const bool are_watched = IsTensor(objects[0]) && RequiresGrad(objects[0]);
   for (size_t i = 0; i < count; ++i) {
     const Parameter& parameter = kernel.parameters[i];
     const nb::handle object = objects[i];
     if (!parameter.is_array()) {
-      arguments[i] = Coerced(object, kernel.instances[0].dtypes[i]);
+      const DType wanted = kernel.instances[0].dtypes[i];
+      LANEWISE_RETURN_IF_ERROR(Blame(kernel, i, ReadLooseScalar(object, wanted, arguments[i])));
       continue;
     }
-    LANEWISE_RETURN_IF_ERROR(Blame(kernel, i, Read(object, operands[i])));
+    LANEWISE_RETURN_IF_ERROR(Blame(kernel, i, Read(object, are_watched, operands[i])));
     ShapeLike(operands[0], operands[i]);
     arguments[i] = operands[i].array();
     if (parameter.is_written() && operands[i].object.is_valid() && IsTensor(object)) {
@@ -108,6 +115,7 @@ Status Run(const Kernel& kernel, std::span<PyObject* const> objects) {
 // nanobind would first copy so many arguments into a tuple.
 PyObject* CallLikeDeepSpeed(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
   return Translated([&] {
+    if (count == 0) Raise(Error(StatusCode::kInvalidType, "the kernel is missing"));
     RaiseIfError(
         Run(nb::cast<const Kernel&>(nb::handle(objects[0])), {objects + 1, objects + count}));
     return nb::int_(0);

@@ -65,7 +65,7 @@ bool MayBeWatched(nb::handle tensor, TorchModes& modes) {
   }
   if (*modes.watches_all) return true;
   if (modes.records_gradients == false) return false;
-  if (!IsTrue(nb::getattr(tensor, torch->requires_grad_name))) return false;
+  if (!RequiresGrad(tensor)) return false;
   modes.records_gradients = IsTrue(torch->is_grad_enabled());
   return *modes.records_gradients;
 }
@@ -114,6 +114,10 @@ bool IsTensor(nb::handle object) {
     torch = new Torch(nb::module_::import_("lanewise._torch"));
   }
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(torch->tensor.ptr()));
+}
+
+bool RequiresGrad(nb::handle tensor) {
+  return IsTrue(nb::getattr(tensor, torch->requires_grad_name));
 }
 
 bool TryReadTensor(nb::handle object, TorchModes& modes, Operand& operand) {

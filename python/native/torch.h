@@ -11,6 +11,8 @@ namespace lanewise::python {
 
 bool IsTensor(nb::handle object);
 
+bool RequiresGrad(nb::handle tensor);
+
 // Reads an ordinary tensor quickly. lanewise/_torch.py judges those for which this returns false.
 bool TryReadTensor(nb::handle object, TorchModes& modes, Operand& operand);
 

@@ -25,13 +25,11 @@ int64_t Count(const Binding& binding, std::span<const Axis> axes) {
   return count;
 }
 
-// Whether the slot is an aligned array in C order, with the axes of its extent in the stage's
-// order.
-[[gnu::always_inline]] inline bool IsContiguous(const Binding& binding, const Stage& stage,
-                                                const Slot& slot) {
+// Whether the slot is an aligned array with the axes of its extent, in the stage's order.
+[[gnu::always_inline]] inline bool IsInOrder(const Binding& binding, const Stage& stage,
+                                             const Slot& slot) {
   if (slot.home != Home::kArray) return false;
-  const Footprint& footprint = binding.footprint(slot.id);
-  if (!footprint.is_dense || (footprint.begin & (SizeOf(slot.dtype) - 1)) != 0) return false;
+  if ((binding.footprint(slot.id).begin & (SizeOf(slot.dtype) - 1)) != 0) return false;
   const std::span<const Axis> axes = binding.axes(slot.id);
   const auto outer = stage.outer.first(slot.extent == Extent::kColumns ? 0 : stage.outer.size());
   const auto inner = stage.inner.first(slot.extent == Extent::kRows ? 0 : stage.inner.size());
@@ -67,7 +65,8 @@ class OneTile {
       const int64_t stride = slot.extent == Extent::kColumns ? 0 : row_bytes;
       operands_[i] = {scratch_.data() + used, across_ ? SizeOf(slot.dtype) : stride, 0, false};
       if (i < stage_.arrays) {
-        if (!IsContiguous(context_.binding, stage_, slot)) return false;
+        if (!IsInOrder(context_.binding, stage_, slot)) return false;
+        if (!context_.binding.footprint(slot.id).is_dense && !FitSliced(i)) return false;
         operands_[i].data = static_cast<std::byte*>(context_.binding.array(slot.id).data);
       } else {
         used += Scratch::Aligned(rows_ * row_bytes);
@@ -78,7 +77,10 @@ class OneTile {
   }
 
   void Run() const {
-    const bool in_place = IsInPlace();
+    bool in_place = false;
+    for (int i = 0; i < stage_.arrays; ++i) {
+      in_place |= IsOverwritten(stage_, i, [&](int slot) { return operands_[slot].data; });
+    }
     for (const Step& step : stage_.steps) {
       const StepCode& code = context_.code[step.function];
       Tile tile = {1, rows_, operands_.data(), context_.uniforms, in_place};
@@ -93,13 +95,18 @@ class OneTile {
   }
 
  private:
-  bool IsInPlace() const {
-    for (int i = 0; i < stage_.arrays; ++i) {
-      for (int j = 0; stage_.slots[i].written && j < stage_.arrays; ++j) {
-        if (stage_.slots[j].read && operands_[j].data == operands_[i].data) return true;
-      }
+  // Takes the stride of a matrix of the stage's rows, with gaps between them. False if it is not
+  // one.
+  bool FitSliced(int number) {
+    const Slot& slot = stage_.slots[number];
+    const Array& array = context_.binding.array(slot.id);
+    const int64_t size = SizeOf(slot.dtype);
+    if (across_ || slot.extent != Extent::kElements || array.rank != 2 || array.shape[0] != rows_ ||
+        array.shape[1] != length_ || array.strides[1] != size || array.strides[0] % size != 0) {
+      return false;
     }
-    return false;
+    operands_[number].stride = array.strides[0];
+    return true;
   }
 
   const Context& context_;

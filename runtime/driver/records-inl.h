@@ -183,8 +183,30 @@ bool Interleave(const T* from, T* to, int64_t line_stride, int64_t count) {
   return true;
 }
 
+// AVX2's masks keep a load off the gaps, but may still fault on them. So each gap that is masked
+// has a later element, which is on a page that exists.
+template <class T>
+bool CopyEverySecond(const T* from, T* to, int64_t count) {
+  if constexpr (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4) {
+    const hn::ScalableTag<T> d;
+    const int64_t lanes = hn::Lanes(d);
+    if (count <= lanes) return false;
+    const auto even = hn::MaskFromVec(hn::OddEven(hn::Zero(d), hn::Not(hn::Zero(d))));
+    for (int64_t next = 0; next < count - 1; next += lanes) {
+      const int64_t i = std::min(next, count - 1 - lanes);
+      const auto first = hn::MaskedLoad(even, d, from + 2 * i);
+      const auto second = hn::MaskedLoad(even, d, from + 2 * i + lanes);
+      hn::StoreU(hn::ConcatEven(d, second, first), d, to + i);
+    }
+    to[count - 1] = from[2 * (count - 1)];
+    return true;
+  }
+  return false;
+}
+
 template <bool kIn, bool kPlanar, class T>
 bool Regroup(int64_t pitch, int64_t fields, const Lines<T>& lines, int64_t count) {
+  if (kIn && pitch == 2 && fields == 1) return CopyEverySecond(lines.from, lines.to, count);
   if (!kPlanar || pitch != fields) return false;
   const int64_t line_stride = kIn ? lines.to_stride : lines.from_stride;
   if (fields == 2) return Interleave<kIn, 2>(lines.from, lines.to, line_stride, count);

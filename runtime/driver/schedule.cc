@@ -4,9 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "runtime/driver/exact_sum.h"
 #include "runtime/driver/messages.h"
-#include "runtime/scratch.h"
 
 namespace lanewise {
 namespace {
@@ -22,28 +20,11 @@ constexpr int64_t kSmallestStagedTile = 1024;
 constexpr int64_t kTransposedLines = 16;  // So that whole cache lines get used.
 constexpr int64_t kTransposedSide = 64;
 constexpr int64_t kFarTransposedSide = 256;  // Memory wants longer runs than caches do.
-constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
 // The least work that pays for a thread that must be woken, and for one that is spinning.
 constexpr double kWorkerNanoseconds = 8000;
 constexpr double kAwakeWorkerNanoseconds = 1500;
-constexpr int64_t kLineElements = 64;       // Fill whole cache lines, whatever their type.
-constexpr int64_t kShortestSafeLead = 192;  // Bytes; see TrailsAnOutput.
-constexpr int kLeastPrefetchCost = 12;    // Cheaper passes would end up waiting for the prefetches.
-constexpr int64_t kLonePassAhead = 2048;  // Bytes.
+constexpr int64_t kLineElements = 64;  // Fill whole cache lines, whatever their type.
 constexpr int64_t kGroupsPerWorker = 8;
-
-// Whether steps could use the slot in place, given the right strides.
-bool IsMemory(const Slot& slot) { return slot.home == Home::kArray || slot.home == Home::kSums; }
-
-// A lookup reads its positions where they are.
-bool IsOnlyPositions(const Slot& slot) {
-  return slot.home == Home::kArray && !slot.read && !slot.written;
-}
-
-int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
-
-// Lines whose stride is a large power of two would fight over the same cache sets.
-int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 512 == 0 ? 64 : 0); }
 
 // The size, near `most` and a multiple of `unit`, of pieces of `count` that `workers` share evenly.
 int64_t EvenPiece(int64_t count, int64_t most, int workers, int64_t unit) {
@@ -203,8 +184,9 @@ void Schedule::CutAlong() {
   if (stage.reduces) {
     CutChunks();
   } else {
-    // A transposed tile is square, if it has the rows for that.
-    const int64_t height = transposed ? std::clamp(rows_, kTransposedLines, transposed_side) : 1;
+    // A transposed tile is square if it has the rows, unless a lookup pays for each of its lines.
+    const int64_t tallest = context.kernel.lookups.empty() ? transposed_side : kTransposedLines;
+    const int64_t height = transposed ? std::clamp(rows_, kTransposedLines, tallest) : 1;
     int64_t most = std::max(tile / height, transposed_side);
     if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);
     layout.inner.Cut(most, most);
@@ -248,124 +230,6 @@ void Schedule::ShareWork() {
         static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(chunks, kGroupsPerWorker * workers)));
   }
   workers = static_cast<int>(std::min<int64_t>(workers, shares_rows ? chunks : tiles));
-}
-
-// A CPU matches a load with earlier stores by the low bits of their addresses. If an output runs
-// just ahead of an input in those bits, each vector waits for the one before it, at a third of the
-// speed. Neighbouring allocations of a round size do that, and staging the input prevents it.
-// That is so on Zen 4. Zen 3, with narrower vectors, does not wait, and would only pay for the
-// copy.
-bool Schedule::TrailsAnOutput(int slot) const {
-  const Slot& input = stage.slots[slot];
-  if (across || !beyond_l2_ || context.target.vector_bytes < 64 || input.home != Home::kArray ||
-      input.extent != Extent::kElements || !input.read) {
-    return false;
-  }
-  for (int i = 0; i < stage.arrays; ++i) {
-    const Slot& output = stage.slots[i];
-    if (!output.written || output.extent != Extent::kElements ||
-        SizeOf(output.dtype) != SizeOf(input.dtype)) {
-      continue;
-    }
-    // Beyond the cache, an update in place loses more by a copy than by waiting.
-    if (beyond_l3_ && output.read) continue;
-    // Stores that bypass the cache are matched on fewer bits.
-    const intptr_t period = beyond_l3_ ? 4 << 10 : 64 << 10;
-    const intptr_t lead = (layout.origin(i) - layout.origin(slot)) & (period - 1);
-    if (lead > 0 && lead < kShortestSafeLead) return true;
-  }
-  return false;
-}
-
-bool Schedule::IsDirect(int slot) const {
-  const Slot& array = stage.slots[slot];
-  if (array.home == Home::kFactor || IsOnlyPositions(array)) return true;
-  if (!IsMemory(array) || !layout.is_aligned(slot) || TrailsAnOutput(slot)) return false;
-  if (!layout.outer.IsEvenlySpaced(slot)) return false;
-  if (!runs_are_lines && !layout.inner.IsEvenlySpaced(slot)) return false;
-  if (across && array.extent == Extent::kColumns) return true;
-  const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();
-  return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
-}
-
-// Whether the slot is an output that the stage also reads, under this or another name.
-bool Schedule::IsOverwritten(int slot) const {
-  if (!stage.slots[slot].written) return false;
-  for (int i = 0; i < stage.arrays; ++i) {
-    if (stage.slots[i].read && layout.origin(i) == layout.origin(slot)) return true;
-  }
-  return false;
-}
-
-Buffer Schedule::DirectBuffer(int number) const {
-  const Slot& slot = stage.slots[number];
-  const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
-  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false};
-  if (!beyond_l3_ || across || slot.extent != Extent::kElements) return buffer;
-  const int64_t next_tile = buffer.stride * lines().capacity();
-  const bool prefetches = stage.cost >= kLeastPrefetchCost && std::abs(next_tile) <= kL2TileBytes;
-  buffer.ahead = !revisits_ ? kLonePassAhead : (prefetches ? next_tile : 0);
-
-  // A short line's tail would mix the two kinds of store in one cache line, which is slow.
-  const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
-  buffer.streams =
-      slot.written && !IsOverwritten(number) && (line_bytes % 64 == 0 || line_bytes >= 2048);
-  return buffer;
-}
-
-void Schedule::PlaceBuffers() {
-  streams = in_place = false;
-  const int64_t chunks = layout.inner.blocks();
-  const int slots = static_cast<int>(stage.slots.size());
-  const int64_t runs = runs_are_lines ? layout.inner.capacity() / layout.inner.last().size : 1;
-  int64_t kept_bytes = 0;
-  for (int i = 0; i < slots; ++i) {
-    const Slot& slot = stage.slots[i];
-    const int64_t size = slot.home == Home::kExactSum ? sizeof(ExactSum) : SizeOf(slot.dtype);
-    Buffer& buffer = buffers[i];
-    in_place |= IsOverwritten(i);
-    if (i < stage.arrays && IsDirect(i)) {
-      buffer = DirectBuffer(i);
-      streams |= buffer.streams;
-    } else if (slot.extent == Extent::kRows) {
-      const int64_t bytes = Aligned((runs_are_lines ? runs : layout.outer.capacity()) * size);
-      buffer = {0, bytes, bytes, 0, false};
-    } else if (runs_are_lines) {
-      const int64_t stride = layout.inner.last().size * size;
-      buffer = {0, stride, Aligned(runs * stride), 0, false};
-    } else if (across && slot.extent == Extent::kColumns) {
-      buffer = {0, size, Aligned(lines().capacity() * size), 0, false};
-    } else if (i < stage.arrays && !slot.written && lines().IsConstant(i) &&
-               (slot.home != Home::kLookup || lines().IsConstant(slot.positions))) {
-      buffer = {0, 0, Aligned(lanes().capacity() * size), 0, false};
-    } else {
-      const int64_t stride = LineStride(lanes().capacity() * size);
-      buffer = {0, stride, stride * lines().capacity(), 0, false};
-    }
-    if (slot.home == Home::kKept) kept_bytes += buffer.bytes;
-  }
-  keeps_whole_rows = chunks == 1 || kept_bytes <= kMostKeptBytes / chunks;
-
-  // The tree's levels and a spare one, or a level for each group.
-  const int64_t levels = chunks == 1 ? 1
-                                     : std::max<int64_t>(std::bit_width<uint64_t>(chunks) + 2,
-                                                         CeilDiv(chunks, group_chunks));
-  worker_bytes = 0;
-  for (int i = 0; i < slots; ++i) {
-    if (buffers[i].offset == Buffer::kDirect) continue;
-    const Home home = stage.slots[i].home;
-    const int64_t copies = home == Home::kFold || home == Home::kExactSum ? levels
-                           : home == Home::kKept && keeps_whole_rows      ? chunks
-                                                                          : 1;
-    buffers[i].offset = worker_bytes;
-    worker_bytes += buffers[i].bytes * copies;
-  }
-}
-
-bool Schedule::SkipsCopy() const {
-  if (!stage.last_copy || runs_are_lines) return false;
-  const bool is_direct = buffers[stage.last_copy->to].offset == Buffer::kDirect;
-  return !stage.reduces || (is_direct && layout.inner.blocks() == 1);
 }
 
 }  // namespace lanewise

@@ -27,6 +27,26 @@ inline bool IsShortRow(const Stage& stage, int64_t length) {
 }
 static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
 
+// Whether steps could use the slot in place, given the right strides.
+inline bool IsMemory(const Slot& slot) {
+  return slot.home == Home::kArray || slot.home == Home::kSums;
+}
+
+// A lookup reads its positions where they are.
+inline bool IsOnlyPositions(const Slot& slot) {
+  return slot.home == Home::kArray && !slot.read && !slot.written;
+}
+
+// Whether the slot is an output that the stage also reads, under this or another name.
+template <class Origin>
+bool IsOverwritten(const Stage& stage, int slot, const Origin& origin) {
+  if (!stage.slots[slot].written) return false;
+  for (int i = 0; i < stage.arrays; ++i) {
+    if (stage.slots[i].read && origin(i) == origin(slot)) return true;
+  }
+  return false;
+}
+
 // A slot's place in a worker's scratch memory.
 struct Buffer {
   static constexpr int64_t kDirect = -1;  // Steps use the array where it is.

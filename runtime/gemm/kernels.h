@@ -69,7 +69,7 @@ struct TileArgs {
   int64_t words;
   std::byte* c;
   int64_t c_stride;
-  int64_t last_lanes;  // The columns of C in a panel's last vector.
+  int64_t last_lanes;  // The columns of C in the last vector: all, if there are several panels.
   bool accumulate;
   bool rounds;                   // C is bf16. Needs Kernels::rounds, and excludes `accumulate`.
   const std::byte* row_offsets;  // If set, the sums of bytes start from one of these for each row.

@@ -206,6 +206,10 @@ HWY_INLINE auto LoadWidened(D d, const Stored<T>* from) {
         hn::MulAdd(hn::Iota(du, 0), hn::Set(du, 0x02020000), hn::Set(du, 0x01008080));
     const auto both = Opaque(hn::LoadDup128(hn::Full256<uint16_t>(), from));
     return hn::BitCast(d, hn::TableLookupBytesOr0(both, order));
+  } else if constexpr (std::is_same_v<T, BF16>) {
+    const hn::Full128<uint16_t> dh;
+    const auto four = hn::ResizeBitCast(dh, hn::LoadU(hn::Half<decltype(dh)>(), from));
+    return hn::BitCast(hn::Full128<float>(), hn::InterleaveLower(dh, Opaque(hn::Zero(dh)), four));
   }
 #endif
   return Widen<T>(d, hn::LoadU(hn::Rebind<Stored<T>, D>(), from));

@@ -90,7 +90,7 @@ struct Cursor {
   int64_t index;
   int unrolled = 0;       // Which of the loop's vectors this is.
   bool bypasses = false;  // Whether `Write` may store past the caches.
-  bool paired = false;    // An even vector is followed at once by the odd one after it.
+  Pairing pairing = Pairing::kNone;
   int64_t count = 0;
   bool overlaps = false;  // All lanes are within the line, though only some count.
   int64_t skipped = 0;    // Then, how many lanes come before those.
@@ -103,7 +103,7 @@ struct Cursor {
     // A sanitizer turns kCheapMasks off on SVE too, whose unpacked loads always count from lane 0.
     const bool overlaps = !kCheapMasks && !HWY_TARGET_IS_SVE && width >= Op::count();
     const int64_t start = overlaps ? std::min(index, width - Op::count()) : index;
-    return {line, start, 0, false, false, count, overlaps, index - start, in_place};
+    return {line, start, 0, false, Pairing::kNone, count, overlaps, index - start, in_place};
   }
 
   template <class T, Extent kExtent>
@@ -172,8 +172,8 @@ struct Cursor {
     return value;
   }
   template <class Mark>
-  static HWY_INLINE math::NoPause Pause(Mark /*mark*/) {
-    return {};
+  static HWY_INLINE auto Pause(Mark /*mark*/) {
+    return [](auto& /*first*/, auto& /*second*/) {};
   }
 
   // Starts fetching what comes later, so that memory works while this pass computes.
@@ -182,7 +182,7 @@ struct Cursor {
     if constexpr (!HWY_HAVE_SCALABLE && !kAcross && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
       // Once for each cache line is enough.
-      if (unrolled * kBytes % kCacheLineBytes != 0) return;
+      if (pairing != Pairing::kLines && unrolled * kBytes % kCacheLineBytes != 0) return;
       __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead(), 0, 2);
     }
   }
@@ -200,15 +200,20 @@ struct Cursor {
   HWY_INLINE void StoreWhole(const Handle<T, kExtent>& slot, V value, bool may_bypass) const {
     using D = typename Op::D;
     if constexpr (kPairs<T, D>) {
-      if (paired) {
+      if (pairing != Pairing::kNone) {
         const Held own = Hold<T>(D(), Op::template ToStore<T>(value));
         if (unrolled % 2 == 0) {
           slot.held() = own;
           return;
         }
         const auto both = NarrowPair<T>(slot.held(), own);
-        return Put<hn::DFromV<decltype(both)>>(both, slot.At(line, index - Op::count()),
-                                               may_bypass);
+        using Both = hn::DFromV<decltype(both)>;
+        if (pairing == Pairing::kVectors) {
+          return Put<Both>(both, slot.At(line, index - Op::count()), may_bypass);
+        }
+        using Half = hn::Half<Both>;
+        Put<Half>(hn::LowerHalf(Half(), both), slot.At(line - 1, index), may_bypass);
+        return Put<Half>(hn::UpperHalf(Half(), both), slot.At(line, index), may_bypass);
       }
     }
     Put<hn::Rebind<Stored<T>, D>>(Op::template Elements<T>(value), slot.At(line, index),

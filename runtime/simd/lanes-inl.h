@@ -30,7 +30,8 @@ template <class Widest, int kLive>
 class Lanes {
  public:
   static constexpr int kGroupLog2 = HWY_TARGET != HWY_RVV ? 0 : (kLive <= 7 ? 2 : kLive <= 15);
-  using Lane = std::conditional_t<HWY_HAVE_SCALABLE && sizeof(Widest) < 4, float, Widest>;
+  using Lane = std::conditional_t<(HWY_HAVE_SCALABLE || HWY_TARGET_IS_SVE) && sizeof(Widest) < 4,
+                                  float, Widest>;
   using D = hn::ScalableTag<Lane, kGroupLog2>;
   using Mask = hn::Mask<D>;
   template <class A>
@@ -127,11 +128,11 @@ class Lanes {
   template <class V> static HWY_INLINE V Exp(V a) { return math::Exp(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V ExpNonPositive(V a) { return math::ExpNonPositive(TagOf<V>(), a); }
   template <class V> static HWY_INLINE V Expm1(V a) { return math::Expm1(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V Log(V a) { return math::Log(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V Log1p(V a) { return math::Log1p(TagOf<V>(), a); }
+  template <class V, class... Pause> static HWY_INLINE V Log(V a, Pause... pause) { return math::Log(TagOf<V>(), a, pause...); }
+  template <class V, class... Pause> static HWY_INLINE V Log1p(V a, Pause... pause) { return math::Log1p(TagOf<V>(), a, pause...); }
   template <class V> static HWY_INLINE V Tanh(V a) { return math::Tanh(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V Erf(V a) { return math::Erf(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V Erfc(V a) { return math::Erfc(TagOf<V>(), a); }
+  template <class V, class... Pause> static HWY_INLINE V Erf(V a, Pause... pause) { return math::Erf(TagOf<V>(), a, pause...); }
+  template <class V, class... Pause> static HWY_INLINE V Erfc(V a, Pause... pause) { return math::Erfc(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V NormalCdf(V a, Pause... pause) { return math::NormalCdf(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V Gate(V x, V z, Pause... pause) { return math::Gate(TagOf<V>(), x, z, pause...); }
   template <class V> static HWY_INLINE V Sin(V a) { return math::Sin(TagOf<V>(), a); }

@@ -22,6 +22,17 @@ template <class T, class D>
 inline constexpr bool kPairs =
     HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<D>) == 4 && sizeof(T) < 4;
 
+// What follows at once on each even vector of a loop.
+enum class Pairing : uint8_t {
+  kNone,
+  kVectors,  // The next vector of its line.
+  kLines,    // The same vector of the next line.
+};
+
+inline constexpr Pairing PairsOf(Pairing pairing, int count) {
+  return count > 1 ? pairing : Pairing::kNone;
+}
+
 // The first vector of a pair, as it waits for the second.
 struct Held {
 #if HWY_TARGET == HWY_AVX2

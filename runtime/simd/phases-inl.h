@@ -36,7 +36,9 @@ struct After {};
 // The other targets have not been measured.
 inline constexpr bool kRunsPhases = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
-inline constexpr int64_t kBlockVectors = 32;
+// Enough to outlast a chain, and few enough that what they carry stays in L1.
+template <int kSlots>
+inline constexpr int64_t kBlockVectors = kSlots <= 8 ? 32 : 16;
 
 // What the phases leave for each other about one vector.
 template <int kSlots>

@@ -31,13 +31,13 @@ def test_a_long_function_pauses_and_carries_nothing_else():
 
 
 def test_each_function_of_a_chain_runs_in_one_phase():
-    cuts = phases.cut(last_pass("y = tanh(log(exp(x)))"))
+    cuts = phases.cut(last_pass("y = tanh(expm1(exp(x)))"))
     assert cuts.phases == 3
-    assert carried(cuts) == [(Op.EXP, 0, 0, False), (Op.LOG, 1, 1, False)]
+    assert carried(cuts) == [(Op.EXP, 0, 0, False), (Op.EXPM1, 1, 1, False)]
 
 
 def test_a_mask_is_made_again_from_its_carried_operand():
-    cuts = phases.cut(last_pass("y = where(exp(x) < 2, log(tanh(x)), 0)"))
+    cuts = phases.cut(last_pass("y = where(exp(x) < 2, expm1(tanh(x)), 0)"))
     assert {op for op, *_ in carried(cuts)} == {Op.EXP, Op.TANH}
 
 

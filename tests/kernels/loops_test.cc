@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <string_view>
 #include <vector>
 
 #include "gtest/gtest.h"
@@ -96,19 +97,27 @@ TEST_P(Loops, RoundsEveryTieToBF16) {
 }
 
 // Down to where the result is subnormal and then zero, long after exp(-x) has overflowed.
-TEST_P(Loops, SiluIsWithinFiveUlpFromTailToTail) {
-  std::vector<float> x;
-  for (float value = -140; value < 50; value += 0x1.1p-7F) x.push_back(value);
-  for (int exponent = -149; exponent < 128; ++exponent) {
-    for (const float sign : {-1.0F, 1.0F}) x.push_back(std::ldexp(sign, exponent));
+template <class T>
+void ExpectSiluWithinFiveUlp(std::string_view target, T lowest) {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> x;
+  for (int i = 0; i < 20000; ++i) x.push_back(lowest + static_cast<T>(i) * (50 - lowest) / 20000);
+  for (int exponent = Limits::min_exponent - Limits::digits; exponent < Limits::max_exponent;
+       ++exponent) {
+    for (const T sign : {T{-1}, T{1}}) x.push_back(std::ldexp(sign, exponent));
   }
-  std::vector<float> y(x.size());
-  Run("silu", View(x), View(y));
+  std::vector<T> y(x.size());
+  ASSERT_TRUE(IsOk(CallWith({target}, "gated", View(x), View(y))));
   for (size_t i = 0; i < x.size(); ++i) {
-    const double exact = x[i] / (1 + std::exp(-double{x[i]}));
-    const double ulp = std::ldexp(1.0, std::max(std::ilogb(exact), -126) - 23);
-    ASSERT_NEAR(y[i], exact, 5 * ulp) << x[i];
+    const long double exact = x[i] / (1 + std::exp(-static_cast<long double>(x[i])));
+    const int exponent = std::max(std::ilogb(exact), Limits::min_exponent - 1);
+    ASSERT_LE(std::abs(y[i] - exact), std::ldexp(5.0L * Limits::epsilon(), exponent)) << x[i];
   }
+}
+
+TEST_P(Loops, SiluIsWithinFiveUlpFromTailToTail) {
+  ExpectSiluWithinFiveUlp<float>(GetParam(), -140);
+  ExpectSiluWithinFiveUlp<double>(GetParam(), -790);
 }
 
 }  // namespace

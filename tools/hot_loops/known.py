@@ -15,7 +15,7 @@ class Loss:
 LOSSES = (
     Loss(
         "neoverse-v2",
-        r"cast S=(f32,D=f(16|64)|f64,D=f32|bf16,D=f16)",
+        r"cast S=(f32,D=f(16|64)|f64,D=f32|bf16,D=f16)|(accumulate D|dequantize T)=f16",
         1.55,
         "NEON stores narrow elements a whole vector at a time",
     ),

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "bench/peers/native/peak.h"
 #include "bench/peers/native/peers.h"
 #include "bench/stream.h"
 #include "runtime/executor.h"
@@ -57,6 +58,10 @@ Job* MakeStream(const bench::Track* tracks, size_t count, int64_t steps, int64_t
   return new Job([=, kept = std::vector(tracks, tracks + count)] {
     bench::Stream(kept, steps, steps_in_task, {prefetch, bypass_cache}, DefaultExecutor());
   });
+}
+
+Job* MakePeak(bool divides, int64_t count, int threads) {
+  return new Job([=] { RunAtPeak(divides, count, threads); });
 }
 
 // Returns the seconds that `calls` calls took.

@@ -126,15 +126,15 @@ HWY_INLINE hn::Vec<D> ExpNonPositive(D d, hn::Vec<D> x) {
 
 // x / (1 + exp(-z)), for z of the sign of x and x >= -1e4. Within 5 ULP. exp(-z) overflows before
 // the result vanishes, so for negative x the divisor is scaled down, and then the quotient.
-template <class D, class Pause = NoPause>
-HWY_INLINE hn::Vec<D> Gate(D d, hn::Vec<D> x, hn::Vec<D> z, Pause pause = {}) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Gate(D d, hn::Vec<D> x, hn::Vec<D> z, Pause... pause) {
   using namespace detail;
   const hn::RebindToUnsigned<D> du;
   z = AtMost(d, AtLeast(d, z, Pick<D>(-130, -770)), 40);
   const auto rounder = Constant(d, kRounder<D>);
   auto k = mixed::MulAdd(z, Constant(d, -kLog2E), rounder);
   auto r = ReduceByLn2(d, hn::Neg(z), mixed::Sub(k, rounder));
-  pause(k, r);
+  (pause(k, r), ...);
   const auto scale = IfNegative(d, x, Constant(d, 0x1p-96), Constant(d, 1));
   const auto power = hn::Add(hn::BitCast(du, PowerOfTwo(d, k)), hn::BitCast(du, scale));
   const auto p = mixed::MulAdd(Horner(d, r, Coefficients<D>::kExp), r, Constant(d, 1));

@@ -59,28 +59,30 @@ HWY_INLINE hn::Vec<D> SplitExponent(D d, hn::Vec<D> x, hn::Vec<D>& e) {
   return hn::BitCast(d, mixed::Add(mixed::And(offset, Integer{kUnit - 1}), lowest));
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> LogInline(D d, hn::Vec<D> x) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> LogInline(D d, hn::Vec<D> x, Pause... pause) {
   hn::Vec<D> e;
-  const auto f = mixed::Sub(SplitExponent(d, x, e), Constant(d, 1));
+  auto f = mixed::Sub(SplitExponent(d, x, e), Constant(d, 1));
+  (pause(e, f), ...);
   const auto log_m = mixed::MulAdd(mixed::Mul(f, f), Polynomial(d, f, Coefficients<D>::kLog), f);
   return mixed::MulAdd(e, Constant(d, kLn2), log_m);
 }
 
 }  // namespace detail
 
-template <class D>
-HWY_INLINE hn::Vec<D> Log(D d, hn::Vec<D> x) {
-  return detail::InlineIfShort<detail::LogInline<D>>(d, x);
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Log(D d, hn::Vec<D> x, Pause... pause) {
+  return detail::InlineIfShort<detail::LogInline<D, Pause...>>(d, x, pause...);
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> Log1p(D d, hn::Vec<D> x) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Log1p(D d, hn::Vec<D> x, Pause... pause) {
   const auto one = detail::Constant(d, 1);
   const auto u = mixed::Add(x, one);
   // log(u + lost) = log(u) + lost / u, but that quotient is NaN where u is 0 or infinite.
   const auto correction = mixed::Div(mixed::Sub(x, mixed::Sub(u, one)), u);
-  const auto y = mixed::Add(math::Log(d, u), hn::IfThenZeroElse(hn::IsNaN(correction), correction));
+  const auto y =
+      mixed::Add(math::Log(d, u, pause...), hn::IfThenZeroElse(hn::IsNaN(correction), correction));
   return hn::CopySign(y, x);  // Only -0 lacks its sign.
 }
 

@@ -15,13 +15,6 @@ namespace lanewise::HWY_NAMESPACE::math {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// A long function calls its `pause` once, half way, on the two vectors that its first half has
-// made. That lets a loop run the halves apart (runtime/simd/phases-inl.h).
-struct NoPause {
-  template <class V>
-  HWY_INLINE void operator()(V& /*first*/, V& /*second*/) const {}
-};
-
 namespace detail {
 
 template <class D>
@@ -208,10 +201,10 @@ template <auto kFunction, class D>
   return kFunction(d, x);
 }
 
-template <auto kFunction, class D>
-HWY_INLINE hn::Vec<D> InlineIfShort(D d, hn::Vec<D> x) {
-  if constexpr (kIsF32<D> || HWY_HAVE_SCALABLE) {
-    return kFunction(d, x);
+template <auto kFunction, class D, class... Pause>
+HWY_INLINE hn::Vec<D> InlineIfShort(D d, hn::Vec<D> x, Pause... pause) {
+  if constexpr (kIsF32<D> || HWY_HAVE_SCALABLE || sizeof...(Pause) > 0) {
+    return kFunction(d, x, pause...);
   } else {
     return CallShared<kFunction>(d, x);
   }

@@ -127,11 +127,14 @@ def test_odd_arguments_give_the_plain_step(ops):
     p, g, m = (tensor.clone() for tensor in plain)
     op.lion_update(0, 1, 0.5, 0.5, 0.25, 1.0, *plain)
 
-    p = torch.nn.Parameter(p)
+    p.requires_grad_()
     negated = torch.complex(g, -g).conj().imag
     with pytest.raises(ValueError, match="lazily negated"):
         op.lion_update(0, 1, 0.5, 0.5, 0.25, 1.0, p, negated, m)
-    op.lion_update(0, 1, torch.tensor(0.5), 0.5, 0.25, 1, p, g.view(3, 2), m)
+    with pytest.raises(TypeError, match="'beta1' must be a float"):
+        op.lion_update(0, 1, 0.5, "0.5", 0.25, 1.0, p, g, m)
+    stepped = g.repeat_interleave(2)[::2]
+    op.lion_update(0, 1, torch.tensor([0.5]), 0.5, 0.25, 1, p.view(3, 2), stepped, m.view(2, 3))
     assert_same([p, g, m], plain)
     assert p._version > 0
 

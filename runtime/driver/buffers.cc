@@ -1,0 +1,139 @@
+// The part of a Schedule that finds each slot's memory: the array itself, or a worker's buffer.
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "runtime/driver/exact_sum.h"
+#include "runtime/driver/schedule.h"
+#include "runtime/scratch.h"
+
+namespace lanewise {
+namespace {
+
+constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
+constexpr int64_t kShortestSafeLead = 192;   // Bytes; see TrailsAnOutput.
+constexpr int kLeastPrefetchCost = 12;    // Cheaper passes would end up waiting for the prefetches.
+constexpr int64_t kLonePassAhead = 2048;  // Bytes.
+constexpr int64_t kFarthestPrefetch = 256 << 10;  // Bytes. More would not stay in L2.
+
+int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
+
+// Lines whose stride is a large power of two would fight over the same cache sets.
+int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 512 == 0 ? 64 : 0); }
+
+}  // namespace
+
+// A CPU matches a load with earlier stores by the low bits of their addresses. If an output runs
+// just ahead of an input in those bits, each vector waits for the one before it, at a third of the
+// speed. Neighbouring allocations of a round size do that, and staging the input prevents it.
+// That is so on Zen 4. Zen 3, with narrower vectors, would only pay for the copy.
+bool Schedule::TrailsAnOutput(int slot) const {
+  const Slot& input = stage.slots[slot];
+  if (across || !beyond_l2_ || context.target.vector_bytes < 64 || input.home != Home::kArray ||
+      input.extent != Extent::kElements || !input.read) {
+    return false;
+  }
+  for (int i = 0; i < stage.arrays; ++i) {
+    const Slot& output = stage.slots[i];
+    if (!output.written || output.extent != Extent::kElements ||
+        SizeOf(output.dtype) != SizeOf(input.dtype)) {
+      continue;
+    }
+    // Beyond the cache, an update in place loses more by a copy than by waiting.
+    if (beyond_l3_ && output.read) continue;
+    // Stores that bypass the cache are matched on fewer bits.
+    const intptr_t period = beyond_l3_ ? 4 << 10 : 64 << 10;
+    const intptr_t lead = (layout.origin(i) - layout.origin(slot)) & (period - 1);
+    if (lead > 0 && lead < kShortestSafeLead) return true;
+  }
+  return false;
+}
+
+bool Schedule::IsDirect(int slot) const {
+  const Slot& array = stage.slots[slot];
+  if (array.home == Home::kFactor || IsOnlyPositions(array)) return true;
+  if (!IsMemory(array) || !layout.is_aligned(slot) || TrailsAnOutput(slot)) return false;
+  if (!layout.outer.IsEvenlySpaced(slot)) return false;
+  if (!runs_are_lines && !layout.inner.IsEvenlySpaced(slot)) return false;
+  if (across && array.extent == Extent::kColumns) return true;
+  const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();
+  return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
+}
+
+bool Schedule::IsOverwritten(int slot) const {
+  return lanewise::IsOverwritten(stage, slot, [&](int i) { return layout.origin(i); });
+}
+
+Buffer Schedule::DirectBuffer(int number) const {
+  const Slot& slot = stage.slots[number];
+  const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
+  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false};
+  if (!beyond_l3_ || across || slot.extent != Extent::kElements) return buffer;
+  const int64_t next_tile = buffer.stride * lines().capacity();
+  const bool prefetches =
+      stage.cost >= kLeastPrefetchCost && std::abs(next_tile) <= kFarthestPrefetch;
+  buffer.ahead = !revisits_ ? kLonePassAhead : (prefetches ? next_tile : 0);
+
+  // A short line's tail would mix the two kinds of store in one cache line, which is slow.
+  const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
+  buffer.streams =
+      slot.written && !IsOverwritten(number) && (line_bytes % 64 == 0 || line_bytes >= 2048);
+  return buffer;
+}
+
+void Schedule::PlaceBuffers() {
+  streams = in_place = false;
+  const int64_t chunks = layout.inner.blocks();
+  const int slots = static_cast<int>(stage.slots.size());
+  const int64_t runs = runs_are_lines ? layout.inner.capacity() / layout.inner.last().size : 1;
+  int64_t kept_bytes = 0;
+  for (int i = 0; i < slots; ++i) {
+    const Slot& slot = stage.slots[i];
+    const int64_t size = slot.home == Home::kExactSum ? sizeof(ExactSum) : SizeOf(slot.dtype);
+    Buffer& buffer = buffers[i];
+    in_place |= IsOverwritten(i);
+    if (i < stage.arrays && IsDirect(i)) {
+      buffer = DirectBuffer(i);
+      streams |= buffer.streams;
+    } else if (slot.extent == Extent::kRows) {
+      const int64_t bytes = Aligned((runs_are_lines ? runs : layout.outer.capacity()) * size);
+      buffer = {0, bytes, bytes, 0, false};
+    } else if (runs_are_lines) {
+      const int64_t stride = layout.inner.last().size * size;
+      buffer = {0, stride, Aligned(runs * stride), 0, false};
+    } else if (across && slot.extent == Extent::kColumns) {
+      buffer = {0, size, Aligned(lines().capacity() * size), 0, false};
+    } else if (i < stage.arrays && !slot.written && lines().IsConstant(i) &&
+               (slot.home != Home::kLookup || lines().IsConstant(slot.positions))) {
+      buffer = {0, 0, Aligned(lanes().capacity() * size), 0, false};
+    } else {
+      const int64_t stride = LineStride(lanes().capacity() * size);
+      buffer = {0, stride, stride * lines().capacity(), 0, false};
+    }
+    if (slot.home == Home::kKept) kept_bytes += buffer.bytes;
+  }
+  keeps_whole_rows = chunks == 1 || kept_bytes <= kMostKeptBytes / chunks;
+
+  // The tree's levels and a spare one, or a level for each group.
+  const int64_t levels = chunks == 1 ? 1
+                                     : std::max<int64_t>(std::bit_width<uint64_t>(chunks) + 2,
+                                                         CeilDiv(chunks, group_chunks));
+  worker_bytes = 0;
+  for (int i = 0; i < slots; ++i) {
+    if (buffers[i].offset == Buffer::kDirect) continue;
+    const Home home = stage.slots[i].home;
+    const int64_t copies = home == Home::kFold || home == Home::kExactSum ? levels
+                           : home == Home::kKept && keeps_whole_rows      ? chunks
+                                                                          : 1;
+    buffers[i].offset = worker_bytes;
+    worker_bytes += buffers[i].bytes * copies;
+  }
+}
+
+bool Schedule::SkipsCopy() const {
+  if (!stage.last_copy || runs_are_lines) return false;
+  const bool is_direct = buffers[stage.last_copy->to].offset == Buffer::kDirect;
+  return !stage.reduces || (is_direct && layout.inner.blocks() == 1);
+}
+
+}  // namespace lanewise
