@@ -36,6 +36,18 @@ def make_parameter(size: int, dtype: torch.dtype) -> Tensor:
     return param
 
 
+def on_our_op(name: str, optimizer: Any) -> Any:
+    """What install() does, for one of DeepSpeed's optimizers alone."""
+    if name == "AdamW":
+        optimizer.ds_opt_adam = lanewise.deepspeed.CpuAdam()
+        optimizer.ds_opt_adam.create_adam(optimizer.opt_id, 0, 0, 0, 0, 0, True, False)
+    elif name == "Adagrad":
+        optimizer.ds_opt_adagrad = lanewise.deepspeed.CpuAdagrad()
+    else:
+        optimizer.ds_opt_lion = lanewise.deepspeed.CpuLion()
+    return optimizer
+
+
 def contenders(name: str, params: list[Tensor], state_dtype: torch.dtype) -> dict[str, Work]:
     """Steps on the same parameters and gradients."""
     options: dict[str, Any] = {"lr": 1e-5, "weight_decay": 0.01}
@@ -45,11 +57,7 @@ def contenders(name: str, params: list[Tensor], state_dtype: torch.dtype) -> dic
     if name in DEEPSPEED:
         wide = state_dtype == torch.float32
         make = partial(DEEPSPEED[name], params, **options, fp32_optimizer_states=wide)
-        if name == "AdamW":
-            hosted = make()
-            hosted.ds_opt_adam = lanewise.deepspeed.CpuAdam()
-            hosted.ds_opt_adam.create_adam(hosted.opt_id, 0, 0, 0, 0, 0, True, False)
-            steps["lanewise in deepspeed"] = hosted.step
+        steps["lanewise in deepspeed"] = on_our_op(name, make()).step
         steps["deepspeed"] = make().step
     if name != "Lion" and state_dtype == params[0].dtype:
         steps["pytorch"] = getattr(torch.optim, name)(params, **options, fused=True).step

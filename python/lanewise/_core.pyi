@@ -90,13 +90,16 @@ def call_many(
     threads of `openmp`, or else on Lanewise's own.
     """
 
-def call_like_deepspeed(kernel: Kernel, /, *arguments: Any) -> int:
-    """Calls a kernel that updates its first tensor, and returns 0.
+def like_deepspeed(kernel: Kernel, /) -> Callable[..., int]:
+    """A function that calls a kernel that updates its first tensor, and returns 0.
 
     As in DeepSpeed's ops, any tensor may require grad or differ from the first in shape, a scalar
     may be any kind of number, and there are no more threads than PyTorch has. Versions are sure to
     be bumped only if the first tensor requires grad.
     """
+
+def adam_update_for(kernels: dict[int, Kernel], /) -> Callable[..., int]:
+    """The same with the arguments of DeepSpeed's `adam_update`, whose id picks the kernel."""
 
 def compiled_targets() -> list[Target]: ...
 def find_target(name: str, /) -> Target: ...

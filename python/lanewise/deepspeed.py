@@ -9,13 +9,16 @@ from typing import Any, NoReturn
 
 from torch import Tensor
 
-from lanewise._core import call_like_deepspeed as _call
+from lanewise._core import Kernel, adam_update_for, like_deepspeed
 from lanewise._settings import target
 from lanewise.optim._calls import KERNELS
 
 __all__ = ["CpuAdagrad", "CpuAdam", "CpuLion", "install"]
 
-_ADAM, _ADAMW = KERNELS["adam"], KERNELS["adamw"]
+_adam_with_copy = like_deepspeed(KERNELS["adam_with_copy"])
+_adam_rollback = like_deepspeed(KERNELS["adam_rollback"])
+_adagrad = like_deepspeed(KERNELS["adagrad"])
+_lion = like_deepspeed(KERNELS["lion"])
 
 
 def install() -> None:
@@ -41,7 +44,7 @@ class _Op:
         return 0
 
 
-class _Modes(dict[int, bool]):
+class _Kernels(dict[int, Kernel]):
     def __missing__(self, optimizer_id: int) -> NoReturn:
         raise ValueError(f"there is no Adam optimizer #{optimizer_id}; call create_adam first")
 
@@ -51,7 +54,8 @@ class CpuAdam(_Op):
 
     def __init__(self) -> None:
         super().__init__("Adam")
-        self._decoupled = _Modes()
+        self._kernels = _Kernels()
+        self.adam_update = self.adam_update_scaled = adam_update_for(self._kernels)
 
     def create_adam(
         self,
@@ -64,36 +68,24 @@ class CpuAdam(_Op):
         adamw_mode: bool,
         should_log: bool,
     ) -> int:
-        self._decoupled[optimizer_id] = bool(adamw_mode)
+        self._kernels[optimizer_id] = KERNELS["adamw" if adamw_mode else "adam"]
         return self._announce(optimizer_id, should_log)
 
     def destroy_adam(self, optimizer_id: int) -> int:
-        self._decoupled.pop(optimizer_id, None)
+        self._kernels.pop(optimizer_id, None)
         return 0
 
-    # fmt: off
-    def adam_update(
-        self, optimizer_id: int, step: int, lr: float, beta1: float, beta2: float, eps: float,
-        weight_decay: float, bias_correction: bool, params: Tensor, grads: Tensor,
-        exp_avg: Tensor, exp_avg_sq: Tensor, grad_scale: float = 1.0,
-    ) -> int:
-        kernel = _ADAMW if self._decoupled[optimizer_id] else _ADAM
-        return _call(kernel, params, grads, exp_avg, exp_avg_sq, step, lr, beta1, beta2, eps,
-                     weight_decay, bias_correction, grad_scale)
-    # fmt: on
-
-    adam_update_scaled = adam_update
-
-    # These two take the same seven scalars and four tensors, and then their own arguments.
+    # All updates take DeepSpeed's arguments in order: optimizer_id, step, lr, beta1, beta2, eps,
+    # weight_decay, bias_correction, params, grads, exp_avg, exp_avg_sq, and then any of their own.
 
     def adam_update_scaled_copy(self, optimizer_id: int, *arguments: Any) -> int:
         *tensors, grad_scale, params_copy = arguments[7:]
-        scalars = (*arguments[:7], grad_scale, self._decoupled[optimizer_id])
-        return _call(KERNELS["adam_with_copy"], *tensors, params_copy, *scalars)
+        scalars = (*arguments[:7], grad_scale, self._is_decoupled(optimizer_id))
+        return _adam_with_copy(*tensors, params_copy, *scalars)
 
     def adam_rollback(self, optimizer_id: int, *arguments: Any) -> int:
-        scalars = (*arguments[:7], 1.0, self._decoupled[optimizer_id])
-        return _call(KERNELS["adam_rollback"], *arguments[7:], *scalars)
+        scalars = (*arguments[:7], 1.0, self._is_decoupled(optimizer_id))
+        return _adam_rollback(*arguments[7:], *scalars)
 
     def adam_copy_supported(self) -> bool:
         return True
@@ -104,6 +96,9 @@ class CpuAdam(_Op):
     def adam_block_numel(self) -> int:
         """Pieces of any size give the bits of a single call."""
         return 1
+
+    def _is_decoupled(self, optimizer_id: int) -> bool:
+        return self._kernels[optimizer_id].name == "adamw"
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("zenflow_"):
@@ -136,9 +131,7 @@ class CpuAdagrad(_Op):
         grads: Tensor,
         exp_avg_sq: Tensor,
     ) -> int:
-        return _call(
-            KERNELS["adagrad"], params, grads, exp_avg_sq, step, lr, 0.0, eps, weight_decay
-        )
+        return _adagrad(params, grads, exp_avg_sq, step, lr, 0.0, eps, weight_decay)
 
 
 class CpuLion(_Op):
@@ -173,7 +166,7 @@ class CpuLion(_Op):
         grads: Tensor,
         exp_avg: Tensor,
     ) -> int:
-        return _call(KERNELS["lion"], params, grads, exp_avg, lr, beta1, beta2, weight_decay)
+        return _lion(params, grads, exp_avg, lr, beta1, beta2, weight_decay)
 
 
 def _refuse_zenflow(*arguments: object) -> NoReturn:

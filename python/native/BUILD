@@ -35,13 +35,17 @@ cc_library(
 )
 
 cc_library(
-    name = "call_many",
+    name = "steps",
     srcs = [
         "batch.cc",
         "batch.h",
         "call_many.cc",
+        "deepspeed.cc",
     ],
-    hdrs = ["call_many.h"],
+    hdrs = [
+        "call_many.h",
+        "deepspeed.h",
+    ],
     deps = [
         ":arguments",
         "//runtime",
@@ -53,8 +57,6 @@ cc_library(
 cc_binary(
     name = "_core.so",
     srcs = [
-        "deepspeed.cc",
-        "deepspeed.h",
         "function.cc",
         "function.h",
         "kernels.cc",
@@ -74,7 +76,7 @@ cc_binary(
     deps = [
         "exports.lds",
         ":arguments",
-        ":call_many",
+        ":steps",
         "//generated:kernels",
         "//harness",
         "//runtime",

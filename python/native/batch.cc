@@ -21,7 +21,7 @@ constexpr int64_t kAloneFrom = 1 << 19;
 constexpr int64_t kAloneUncutFrom = 1 << 16;
 // Work is counted in elements: the least that pays for a thread, about the most for one task, and
 // what a call costs beyond its own.
-constexpr int64_t kWorkPerThread = 1 << 12;
+constexpr int64_t kWorkPerThread = 12 << 10;
 constexpr int64_t kWorkPerTask = 1 << 15;
 constexpr int64_t kWorkPerCall = 1 << 9;
 constexpr int64_t kCutAtMultiplesOf = 64;  // So that no two threads write one cache line.
@@ -171,6 +171,8 @@ int64_t Elements(const BatchedCall& call) {
 }
 
 Status RunBatch(std::span<const BatchedCall> calls, const Options& options) {
+  SerialExecutor alone;
+  Options in_turn = options;
   if (const int threads = options.executor->Concurrency(); threads > 1) {
     SharedCalls small;
     std::vector<const BatchedCall*> large;
@@ -183,8 +185,9 @@ Status RunBatch(std::span<const BatchedCall> calls, const Options& options) {
       for (const BatchedCall* call : large) LANEWISE_RETURN_IF_ERROR(RunWhole(*call, options));
       return {};
     }
+    if (workers <= 1 && large.empty()) in_turn.executor = &alone;
   }
-  for (const BatchedCall& call : calls) LANEWISE_RETURN_IF_ERROR(RunWhole(call, options));
+  for (const BatchedCall& call : calls) LANEWISE_RETURN_IF_ERROR(RunWhole(call, in_turn));
   return {};
 }
 

@@ -14,7 +14,7 @@ namespace lanewise::python {
 struct BatchedCall {
   const Kernel* kernel;
   const Instance* instance;
-  std::span<const Argument> arguments;  // One for each parameter.
+  std::span<const Argument> arguments;
 };
 
 // Makes the checks of `Call` that depend on the arguments, and runs nothing.

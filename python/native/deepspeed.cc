@@ -7,6 +7,7 @@
 #include <span>
 
 #include "python/native/arguments.h"
+#include "python/native/batch.h"
 #include "python/native/operand.h"
 #include "python/native/torch.h"
 #include "runtime/call.h"
@@ -19,9 +20,9 @@ namespace {
 // A checkpoint or a configuration may hold a scalar as a tensor, or as a number of another kind.
 Status ReadLooseScalar(nb::handle object, DType wanted, Argument& scalar) {
   if (wanted == DType::kBool) return ReadScalar(nb::bool_(object), wanted, scalar);
-  const bool is_float = PyFloat_Check(object.ptr());
+  const bool is_float = PyFloat_CheckExact(object.ptr());
   if (is_float && wanted == DType::kI64) return ReadScalar(nb::int_(object), wanted, scalar);
-  if (is_float || PyLong_Check(object.ptr()) || !nb::hasattr(object, "item")) {
+  if (is_float || PyLong_CheckExact(object.ptr()) || !nb::hasattr(object, "item")) {
     return ReadScalar(object, wanted, scalar);
   }
   const nb::object item = object.attr("item")();
@@ -65,6 +66,23 @@ void ShapeLike(const Operand& model, Operand& operand) {
   }
 }
 
+// Where PyTorch is held to one thread, so are DeepSpeed's ops.
+Status RunOnHostThreads(const BatchedCall& call, int64_t elements, bool is_tensor) {
+  SerialExecutor alone;
+  Options options = {.target = ChosenTarget(), .executor = &alone};
+  std::optional<OpenMpExecutor> hosted;
+  const bool has_threads = elements > kHostThreadsAbove && is_tensor && TorchThreadCount() > 1;
+  if (has_threads) {
+    hosted = TorchThreads();
+    options.executor = hosted ? &*hosted : &DefaultExecutor();
+  }
+  std::optional<nb::gil_scoped_release> released;
+  if (elements >= kReleaseGilFrom) released.emplace();
+  if (!has_threads) return Call(*call.kernel, *call.instance, call.arguments, options);
+  LANEWISE_RETURN_IF_ERROR(CheckCall(call, options));
+  return RunBatch({&call, 1}, options);
+}
+
 // The kernel's first parameter is an array.
 Status Run(const Kernel& kernel, std::span<PyObject* const> objects) {
   const size_t count = objects.size();
@@ -92,45 +110,53 @@ Status Run(const Kernel& kernel, std::span<PyObject* const> objects) {
     }
   }
 
-  // Where PyTorch is held to one thread, so are DeepSpeed's ops.
-  const int64_t elements = Elements(operands[0]);
-  const bool is_large = elements > kHostThreadsAbove && operands[0].kind == ArrayKind::kTorch;
-  SerialExecutor alone;
-  std::optional<OpenMpExecutor> hosted = is_large ? TorchThreads() : std::nullopt;
-  Options options = {.target = ChosenTarget(), .executor = &alone};
-  if (hosted) {
-    options.executor = &*hosted;
-  } else if (is_large && TorchThreadCount() > 1) {
-    options.executor = nullptr;
-  }
-  {
-    std::optional<nb::gil_scoped_release> released;
-    if (elements >= kReleaseGilFrom) released.emplace();
-    LANEWISE_RETURN_IF_ERROR(Call(kernel, arguments.span(), options));
-  }
+  BatchedCall call = {&kernel, nullptr, arguments.span()};
+  LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, call.arguments, std::nullopt, call.instance));
+  const bool is_tensor = operands[0].kind == ArrayKind::kTorch;
+  LANEWISE_RETURN_IF_ERROR(RunOnHostThreads(call, Elements(operands[0]), is_tensor));
   BumpVersions(std::span(written).first(written_count));
   return {};
 }
 
-// nanobind would first copy so many arguments into a tuple.
-PyObject* CallLikeDeepSpeed(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count) {
+// DeepSpeed's `adam_update` has its id, then seven scalars, and then the four tensors that the
+// kernel takes first. Even one frame of Python, to reorder them, would show in a small step.
+PyObject* AdamUpdate(PyObject* kernels, PyObject* const* given, Py_ssize_t count) {
   return Translated([&] {
-    if (count == 0) Raise(Error(StatusCode::kInvalidType, "the kernel is missing"));
-    RaiseIfError(
-        Run(nb::cast<const Kernel&>(nb::handle(objects[0])), {objects + 1, objects + count}));
+    if (count != 12 && count != 13) {
+      Raise(Error(StatusCode::kInvalidType, "adam_update takes 12 or 13 arguments; got ", count));
+    }
+    const nb::object kernel = nb::handle(kernels)[nb::handle(given[0])];
+    std::array<PyObject*, 12> objects;
+    std::copy(given + 1, given + count, objects.begin());
+    std::rotate(objects.begin(), objects.begin() + 7, objects.begin() + 11);
+    RaiseIfError(Run(nb::cast<const Kernel&>(kernel), std::span(objects).first(count - 1)));
     return nb::int_(0);
   });
+}
+
+PyObject* CallLikeDeepSpeed(PyObject* kernel, PyObject* const* given, Py_ssize_t count) {
+  return Translated([&] {
+    RaiseIfError(Run(nb::cast<const Kernel&>(nb::handle(kernel)), {given, given + count}));
+    return nb::int_(0);
+  });
+}
+
+// Binds `self` to a function that Python calls directly: nanobind would first make a tuple.
+template <auto kFunction>
+nb::object Bound(nb::handle self) {
+  static PyMethodDef definition = {
+      "update", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(kFunction)), METH_FASTCALL,
+      nullptr};
+  nb::object function = nb::steal(PyCFunction_New(&definition, self.ptr()));
+  if (!function.is_valid()) nb::raise_python_error();
+  return function;
 }
 
 }  // namespace
 
 void DefineDeepSpeed(nb::module_& module) {
-  static std::array<PyMethodDef, 2> functions = {{
-      {"call_like_deepspeed",
-       reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(CallLikeDeepSpeed)), METH_FASTCALL,
-       nullptr},
-  }};
-  if (PyModule_AddFunctions(module.ptr(), functions.data()) != 0) nb::raise_python_error();
+  module.def("like_deepspeed", Bound<CallLikeDeepSpeed>);
+  module.def("adam_update_for", Bound<AdamUpdate>);
 }
 
 }  // namespace lanewise::python

@@ -5,7 +5,7 @@
 
 namespace lanewise::python {
 
-// Adds `call_like_deepspeed`.
+// Adds `like_deepspeed` and `adam_update_for`.
 void DefineDeepSpeed(nb::module_& module);
 
 }  // namespace lanewise::python
