@@ -145,8 +145,8 @@ PyObject* CallLikeDeepSpeed(PyObject* kernel, PyObject* const* given, Py_ssize_t
 template <auto kFunction>
 nb::object Bound(nb::handle self) {
   static PyMethodDef definition = {
-      "update", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(kFunction)), METH_FASTCALL,
-      nullptr};
+      "update", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(kFunction)),
+      METH_FASTCALL, nullptr};
   nb::object function = nb::steal(PyCFunction_New(&definition, self.ptr()));
   if (!function.is_valid()) nb::raise_python_error();
   return function;

@@ -100,8 +100,8 @@ TEST_P(Loops, RoundsEveryTieToBF16) {
 template <class T>
 void ExpectSiluWithinFiveUlp(std::string_view target, T lowest) {
   using Limits = std::numeric_limits<T>;
-  std::vector<T> x;
-  for (int i = 0; i < 20000; ++i) x.push_back(lowest + static_cast<T>(i) * (50 - lowest) / 20000);
+  std::vector<T> x(20000);
+  for (int i = 0; i < 20000; ++i) x[i] = lowest + static_cast<T>(i) * (50 - lowest) / 20000;
   for (int exponent = Limits::min_exponent - Limits::digits; exponent < Limits::max_exponent;
        ++exponent) {
     for (const T sign : {T{-1}, T{1}}) x.push_back(std::ldexp(sign, exponent));
