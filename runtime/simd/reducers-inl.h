@@ -7,7 +7,6 @@
 #endif
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -68,7 +67,8 @@ class Accumulator : public Rows<T> {
     return a;
   }
 
-  mutable std::array<std::conditional_t<kGoesAbreast, V, T>, 4> waiting_;
+  // std::array's constructor lacks the target's features, so it could not make NEON's vectors.
+  mutable std::conditional_t<kGoesAbreast, V, T> waiting_[4];  // NOLINT(modernize-avoid-c-arrays)
 };
 
 template <class Op, class T>
