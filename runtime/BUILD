@@ -3,6 +3,7 @@ package(default_visibility = ["//visibility:public"])
 cc_library(
     name = "base",
     hdrs = [
+        "cached.h",
         "dtype.h",
         "function_ref.h",
         "status.h",
@@ -15,11 +16,6 @@ cc_library(
 )
 
 cc_library(
-    name = "cached",
-    hdrs = ["cached.h"],
-)
-
-cc_library(
     name = "target",
     srcs = [
         "cpu_info.cc",
@@ -29,7 +25,6 @@ cc_library(
     hdrs = ["target.h"],
     deps = [
         ":base",
-        ":cached",
         "//runtime/simd:config",
         "@highway//:hwy",
     ],
@@ -55,7 +50,6 @@ cc_library(
     ],
     deps = [
         ":base",
-        ":cached",
         ":cpu_limit",
     ],
 )

@@ -6,6 +6,7 @@
 #include "runtime/driver/binding.h"
 #include "runtime/driver/context.h"
 #include "runtime/driver/lookup.h"
+#include "runtime/driver/memo.h"
 #include "runtime/driver/messages.h"
 #include "runtime/driver/overlap.h"
 #include "runtime/driver/run.h"
@@ -49,22 +50,8 @@ bool WritesAnything(const Kernel& kernel, const Binding& binding) {
   return false;
 }
 
-}  // namespace
-
-Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Options& options) {
-  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
-    if (kernel.parameters[i].role == Role::kOut &&
-        (i >= arguments.size() || std::holds_alternative<Omitted>(arguments[i]))) {
-      return ArgumentError(kInvalidType, kernel, i, "is missing");
-    }
-  }
-  const Instance* instance = nullptr;
-  LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, arguments, std::nullopt, instance));
-  return Call(kernel, *instance, arguments, options);
-}
-
-Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argument> arguments,
-            const Options& options) {
+[[gnu::noinline]] Status CheckAndRun(const Kernel& kernel, const Instance& instance,
+                                     std::span<const Argument> arguments, const Options& options) {
   const Target* target = nullptr;
   const StepCode* code = nullptr;
   Variant variant;
@@ -88,8 +75,31 @@ Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argu
   }
 
   if (!WritesAnything(kernel, binding)) return {};
-  return RunProgram({kernel, binding, uniforms.data(), code, *target, variant, options.executor},
-                    program, binding);
+  const Context context = {kernel,  binding, uniforms.data(), code,
+                           *target, variant, options.executor};
+  LANEWISE_RETURN_IF_ERROR(RunProgram(context, program, binding));
+  Remember(context, instance, program, options);
+  return {};
+}
+
+}  // namespace
+
+Status Call(const Kernel& kernel, std::span<const Argument> arguments, const Options& options) {
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    if (kernel.parameters[i].role == Role::kOut &&
+        (i >= arguments.size() || std::holds_alternative<Omitted>(arguments[i]))) {
+      return ArgumentError(kInvalidType, kernel, i, "is missing");
+    }
+  }
+  const Instance* instance = nullptr;
+  LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, arguments, std::nullopt, instance));
+  return Call(kernel, *instance, arguments, options);
+}
+
+Status Call(const Kernel& kernel, const Instance& instance, std::span<const Argument> arguments,
+            const Options& options) {
+  if (RunRemembered(instance, arguments, options)) return {};
+  return CheckAndRun(kernel, instance, arguments, options);
 }
 
 Status InferShape(const Kernel& kernel, std::span<const Argument> arguments, size_t parameter,

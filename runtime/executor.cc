@@ -119,6 +119,16 @@ void ParallelFor(Executor& executor, int workers, int64_t items,
     return;
   }
 
+  femode_t mode;
+  fegetmode(&mode);
+  // Closures capture by value, so that a worker fetches one cache line and not a chain of them.
+  if (items == workers) {
+    return executor.Run(workers, [mode, work](int worker) {
+      const ScopedFloatMode scope(mode);
+      work(worker, worker);
+    });
+  }
+
   // On the stack, which cannot fail, and no larger than needed, since a host's may be small.
   auto* const shares =
       static_cast<Share*>(__builtin_alloca_with_align(workers * sizeof(Share), 8 * alignof(Share)));
@@ -129,9 +139,6 @@ void ParallelFor(Executor& executor, int workers, int64_t items,
     begin = end;
   }
 
-  femode_t mode;
-  fegetmode(&mode);
-  // Captured by value, so that a worker fetches one cache line and not a chain of them.
   executor.Run(workers, [mode, shares, workers, work](int worker) {
     const ScopedFloatMode scope(mode);
     for (int other = worker; other < workers; ++other) shares[other].Drain(worker, work);

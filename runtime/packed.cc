@@ -45,6 +45,8 @@ Status Pack(const Array& matrix, std::shared_ptr<const PackedArray>& packed) {
   const int64_t columns = matrix.shape[1];
 
   std::shared_ptr<PackedArray> made(new PackedArray);
+  static constinit std::atomic<uint64_t> count = 0;
+  made->serial_ = ++count;
   made->dtype_ = matrix.dtype;
   made->shape_ = {rows, columns};
   made->strides_ = {columns * size, size};

@@ -32,6 +32,9 @@ class PackedArray {
     return {elements_.get(), dtype_, false, 2, shape_.data(), strides_.data(), this};
   }
 
+  // No other matrix of this process has it, even at the same address. Never 0.
+  uint64_t serial() const { return serial_; }
+
   // The engine's form, for a sum over axis `depth`.
   Status Form(int depth, const Target& target, Executor* executor,
               const gemm::PackedMatrix*& form) const;
@@ -40,6 +43,7 @@ class PackedArray {
   friend Status Pack(const Array& matrix, std::shared_ptr<const PackedArray>& packed);
   PackedArray() = default;
 
+  uint64_t serial_ = 0;
   DType dtype_ = DType::kF32;
   std::array<int64_t, 2> shape_ = {};
   std::array<int64_t, 2> strides_ = {};

@@ -7,6 +7,7 @@
 #include <string>
 #include <tuple>
 
+#include "runtime/driver/memo.h"
 #include "runtime/driver/messages.h"
 
 namespace lanewise {
@@ -41,6 +42,7 @@ Registration::Registration(const Kernel& kernel) : kernel_(kernel) {
 }
 
 Registration::~Registration() {
+  ForgetCalls();
   auto& [mutex, kernels] = TheRegistry();
   const std::scoped_lock guard(mutex);
   std::erase(kernels, &kernel_);

@@ -95,15 +95,15 @@ constinit thread_local Shelf shelf;
 
 }  // namespace
 
-Scratch::~Scratch() {
-  if (data_ == nullptr) return;
-  Expose({data_, size_}, 0);
-  shelf.Put({data_, size_});
+void Scratch::GiveBack() {
+  const Block block = {std::exchange(data_, nullptr), std::exchange(size_, 0)};
+  Expose(block, 0);
+  shelf.Put(block);
 }
 
 Status Scratch::Reserve(size_t bytes) {
   if (bytes > size_) {
-    if (data_ != nullptr) shelf.Put({data_, size_});
+    Release();
     const Block block = shelf.Take(bytes);
     data_ = block.data;
     size_ = block.size;

@@ -21,13 +21,19 @@ class Scratch {
   Scratch() = default;
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
+  ~Scratch() { Release(); }
 
   // Makes data() hold at least `bytes`, of unspecified content.
   Status Reserve(size_t bytes);
   std::byte* data() const { return data_; }
+  // Ends the lease early.
+  void Release() {
+    if (data_ != nullptr) GiveBack();
+  }
 
  private:
+  void GiveBack();
+
   std::byte* data_ = nullptr;
   size_t size_ = 0;
 };

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <sstream>
 #include <string>
 #include <utility>
+
+#include "runtime/cached.h"
 
 namespace lanewise {
 
@@ -16,19 +19,41 @@ enum class StatusCode : uint8_t {
   kOutOfMemory,
 };
 
+// One word, so that success costs next to nothing to pass up through a call.
 class [[nodiscard]] Status {
  public:
   Status() = default;
-  Status(StatusCode code, std::string message) : code_(code), message_(std::move(message)) {}
+  Status(StatusCode code, std::string message)
+      : failure_(code == StatusCode::kOk ? nullptr : new Failure{code, std::move(message)}) {}
+  Status(const Status& other) : Status(other.code(), other.message()) {}
+  Status(Status&&) = default;
+  Status& operator=(Status other) {
+    failure_.swap(other.failure_);
+    return *this;
+  }
+  ~Status() = default;
 
-  bool ok() const { return code_ == StatusCode::kOk; }
-  StatusCode code() const { return code_; }
+  bool ok() const { return failure_ == nullptr; }
+  StatusCode code() const { return ok() ? StatusCode::kOk : failure_->code; }
   // Names the argument and the cause. Empty on success.
-  const std::string& message() const { return message_; }
+  const std::string& message() const {
+    return ok() ? Cached<NoMessage>() : failure_->message;
+  }
 
  private:
-  StatusCode code_ = StatusCode::kOk;
-  std::string message_;
+  struct Failure {
+    StatusCode code;
+    std::string message;
+  };
+
+  static std::string NoMessage() { return {}; }
+
+  // Out of line, so that each of the many places where a Status ends has only a test.
+  struct Delete {
+    [[gnu::cold, gnu::noinline]] void operator()(const Failure* failure) const { delete failure; }
+  };
+
+  std::unique_ptr<const Failure, Delete> failure_;
 };
 
 // A failure whose message is `parts`, joined.

@@ -117,6 +117,10 @@ Capabilities DescribeCpu() {
   Capabilities capabilities = {};
   HWY_DISPATCH_TABLE(DescribeInstructions)[SupportedTargets().front().index](capabilities);
   capabilities.atomic_64 = std::atomic<int64_t>::is_always_lock_free;
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  capabilities.false_dependences = __builtin_cpu_is("amdfam19h");
+#endif
   capabilities.l1_bytes = info.l1_bytes;
   capabilities.l2_bytes = info.l2_bytes;
   capabilities.l3_bytes = info.last_level_bytes;

@@ -29,6 +29,9 @@ struct Capabilities {
   bool bf16_dot;         // Likewise.
   bool int8_dot;         // Likewise.
   bool atomic_64;        // 64-bit atomics are lock-free.
+  // A 64-byte load waits for an earlier store that has the same low address bits. Measured on Zen 4,
+  // and not on Zen 5.
+  bool false_dependences;
   int64_t l1_bytes;      // Data cache of one core.
   int64_t l2_bytes;      // Likewise.
   int64_t l3_bytes;      // The last level, shared.

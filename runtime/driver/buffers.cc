@@ -26,11 +26,10 @@ int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 51
 // A CPU matches a load with earlier stores by the low bits of their addresses. If an output runs
 // just ahead of an input in those bits, each vector waits for the one before it, at a third of the
 // speed. Neighbouring allocations of a round size do that, and staging the input prevents it.
-// That is so on Zen 4. Zen 3, with narrower vectors, would only pay for the copy.
 bool Schedule::TrailsAnOutput(int slot) const {
   const Slot& input = stage.slots[slot];
-  if (across || !beyond_l2_ || context.target.vector_bytes < 64 || input.home != Home::kArray ||
-      input.extent != Extent::kElements || !input.read) {
+  if (across || !depends_on_addresses() || context.target.vector_bytes < 64 ||
+      input.home != Home::kArray || input.extent != Extent::kElements || !input.read) {
     return false;
   }
   for (int i = 0; i < stage.arrays; ++i) {

@@ -10,6 +10,11 @@ namespace {
 // but costs a copy of each array.
 int64_t ShortestDirectRun(const Stage& stage) { return stage.cost <= 6 * stage.arrays ? 8 : 32; }
 
+// The number of the array that a slot reads or writes.
+size_t IdOf(const Context& context, const Slot& slot) {
+  return slot.home == Home::kLookup ? context.kernel.lookups[slot.id].table : slot.id;
+}
+
 }  // namespace
 
 Layout::Layout(const Context& context, const Stage& stage, const Array* a, const Array* b)
@@ -68,6 +73,15 @@ Layout::Layout(const Stage& stage, const Window& window)
   columns.strides[sums] = SizeOf(arrays_[sums].dtype);
 }
 
+void Layout::Rebase(const Context& context) {
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    if (arrays_[i].home == Home::kIndex) continue;
+    const void* data = context.binding.array(IdOf(context, arrays_[i])).data;
+    // A store would take the cache line away from the other workers.
+    if (At(static_cast<int>(i), 0) != data) origins_[i] = reinterpret_cast<intptr_t>(data);
+  }
+}
+
 Layout::Denseness Layout::Density(const Dimension& dimension) const {
   Denseness density = {0, 0};
   for (size_t i = 0; i < arrays_.size(); ++i) {
@@ -120,7 +134,7 @@ void Layout::ReadArray(const Context& context, int slot, const Array* stand_in) 
   const Binding& binding = context.binding;
   const bool looks_up = arrays_[slot].home == Home::kLookup;
   const Lookup* lookup = looks_up ? &context.kernel.lookups[arrays_[slot].id] : nullptr;
-  const size_t id = looks_up ? lookup->table : arrays_[slot].id;
+  const size_t id = IdOf(context, arrays_[slot]);
   const Array& array = stand_in != nullptr ? *stand_in : binding.array(id);
   int64_t address_bits = origins_[slot] = reinterpret_cast<intptr_t>(array.data);
   binding.ForEachDimension(binding.axes(id), [&](int number, int position) {

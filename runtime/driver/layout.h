@@ -42,6 +42,8 @@ class Layout {
     return reinterpret_cast<std::byte*>(origins_[slot] + offset);  // NOLINT(*-no-int-to-ptr)
   }
   void Shift(int slot, int64_t offset) { origins_[slot] += offset; }
+  // Takes the origins again from the binding, whose arrays have moved. Not for a product's stage.
+  void Rebase(const Context& context);
   // Whether all of its elements are at multiples of their size.
   bool is_aligned(int slot) const { return aligned_[slot]; }
 

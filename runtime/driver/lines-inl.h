@@ -18,8 +18,13 @@ namespace lanewise::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// A copy alternates with computation, during which the hardware would stop fetching.
-inline constexpr int64_t kPrefetchBytes = 2048;
+// Fetches what comes a little after `element`. The hardware would not: it stops during the
+// computation that alternates with a copy, and Zen's takes no notice of masked accesses.
+template <class T>
+HWY_INLINE void FetchAhead(const T* element) {
+  constexpr int64_t kBytes = 2048;
+  __builtin_prefetch(reinterpret_cast<const char*>(element) + kBytes);
+}
 
 // `height` lines of `width` adjacent elements, and where their copies go. Strides are in elements.
 template <class T>
@@ -98,7 +103,7 @@ bool Respace(const Lines<T> lines) {
     for (int64_t next = 0; next < lines.height; next += at_once) {
       const int64_t line = std::min(next, lines.height - at_once);
       const T* from = lines.from + line * lines.from_stride;
-      __builtin_prefetch(from + kPrefetchBytes / sizeof(T));
+      FetchAhead(from);
       hn::BlendedStore(hn::TableLookupLanes(hn::MaskedLoad(loaded, d, from), order), stored, d,
                        lines.to + line * lines.to_stride);
     }

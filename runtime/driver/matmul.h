@@ -26,6 +26,11 @@ class Matmul {
   Status Prepare();
   void Run();
 
+  // Whether it can run again once the binding's arrays have moved, keeping their alignment. Then
+  // the engine's memory is all that it holds.
+  bool can_repeat() const { return !layout_.has_value(); }
+  gemm::Gemm& engine() { return engine_; }
+
  private:
   Status DescribeLayout(gemm::Problem& problem);
   void OfferOutput(gemm::Problem& problem, int64_t row_stride, int64_t column_stride) const;

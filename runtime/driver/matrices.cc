@@ -45,7 +45,7 @@ bool Matrices::Describe(const Context& context, const Stage& stage, gemm::Proble
     if (slot.home == Home::kSums) continue;
     if (slot.home != Home::kArray && slot.home != Home::kFactor) return false;
     const Array& array = binding.array(slot.id);
-    matrix.data = static_cast<std::byte*>(array.data);
+    matrix.array = &array;
     binding.ForEachDimension(binding.axes(slot.id), [&](int number, int position) {
       if (number == m.number) matrix.row_stride = array.strides[position];
       if (number == n.number) matrix.column_stride = array.strides[position];
@@ -56,7 +56,7 @@ bool Matrices::Describe(const Context& context, const Stage& stage, gemm::Proble
     const bool is_dense = slot.extent == Extent::kRows
                               ? m.size == 1 || matrix.row_stride == size
                               : n.size == 1 || matrix.column_stride == size;
-    const int64_t address_bits = reinterpret_cast<intptr_t>(matrix.data) | matrix.row_stride;
+    const int64_t address_bits = reinterpret_cast<intptr_t>(array.data) | matrix.row_stride;
     if (!is_dense || (address_bits & (size - 1)) != 0) return false;
   }
 
@@ -78,7 +78,7 @@ void Matrices::RunEpilogue(const Context& context, const Stage& stage,
   for (int i = 0; i < stage.arrays; ++i) {
     if (stage.slots[i].home != Home::kArray) continue;
     const Matrix& matrix = slots_[i];
-    operands[i] = {matrix.data + block.first_row * matrix.row_stride +
+    operands[i] = {data(i) + block.first_row * matrix.row_stride +
                        block.first_column * matrix.column_stride,
                    matrix.row_stride, 0, false};
   }

@@ -17,7 +17,7 @@ class Matrices {
   // Fills in the sizes and operands of `problem`, or returns false if the stage is not that simple.
   bool Describe(const Context& context, const Stage& stage, gemm::Problem& problem);
 
-  std::byte* data(int slot) const { return slots_[slot].data; }
+  std::byte* data(int slot) const { return static_cast<std::byte*>(slots_[slot].array->data); }
   int64_t row_stride(int slot) const { return slots_[slot].row_stride; }
   int64_t column_stride(int slot) const { return slots_[slot].column_stride; }
 
@@ -26,7 +26,7 @@ class Matrices {
  private:
   // Strides are in bytes, along the product's M, N and K.
   struct Matrix {
-    std::byte* data;
+    const Array* array;
     int64_t row_stride;
     int64_t column_stride;
     int64_t depth_stride;

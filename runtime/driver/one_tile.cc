@@ -13,7 +13,6 @@ namespace {
 
 constexpr int64_t kMostElements = 16384;
 constexpr int64_t kMostCost = 1 << 17;  // Of all elements together: a few microseconds.
-constexpr size_t kMostScratchBytes = 24 << 10;
 
 // The product of the axes' sizes, or something more than kMostElements.
 int64_t Count(const Binding& binding, std::span<const Axis> axes) {
@@ -40,94 +39,67 @@ int64_t Count(const Binding& binding, std::span<const Axis> axes) {
   return true;
 }
 
-class OneTile {
- public:
-  OneTile(const Context& context, const Stage& stage)
-      : context_(context),
-        stage_(stage),
-        rows_(Count(context.binding, stage.outer)),
-        length_(Count(context.binding, stage.inner)),
-        across_(IsShortRow(stage, length_)) {}
-
-  // Finds each slot's memory. False if the stage needs a Schedule.
-  [[gnu::always_inline]] bool Place() {
-    const int64_t elements = rows_ * length_;
-    // One row is already in the order in which a walk across wants it.
-    if (length_ == 0 || elements > kMostElements || elements * stage_.cost > kMostCost ||
-        (stage_.reduces && length_ > kChunk) || (across_ && rows_ > 1) ||
-        context_.variant.walk != Walk::kAny) {
-      return false;
-    }
-    size_t used = 0;
-    for (int i = 0; i < std::ssize(stage_.slots); ++i) {
-      const Slot& slot = stage_.slots[i];
-      const int64_t row_bytes = SizeOf(slot.dtype) * (slot.extent == Extent::kRows ? 1 : length_);
-      const int64_t stride = slot.extent == Extent::kColumns ? 0 : row_bytes;
-      operands_[i] = {scratch_.data() + used, across_ ? SizeOf(slot.dtype) : stride, 0, false};
-      if (i < stage_.arrays) {
-        if (!IsInOrder(context_.binding, stage_, slot)) return false;
-        if (!context_.binding.footprint(slot.id).is_dense && !FitSliced(i)) return false;
-        operands_[i].data = static_cast<std::byte*>(context_.binding.array(slot.id).data);
-      } else {
-        used += Scratch::Aligned(rows_ * row_bytes);
-        if (used > scratch_.size() || slot.home == Home::kExactSum) return false;
-      }
-    }
-    return true;
-  }
-
-  void Run() const {
-    bool in_place = false;
-    for (int i = 0; i < stage_.arrays; ++i) {
-      in_place |= IsOverwritten(stage_, i, [&](int slot) { return operands_[slot].data; });
-    }
-    for (const Step& step : stage_.steps) {
-      const StepCode& code = context_.code[step.function];
-      Tile tile = {1, rows_, operands_.data(), context_.uniforms, in_place};
-      if (step.is_pass) tile.lines = across_ ? length_ : rows_;
-      if (step.is_pass && !across_) tile.width = length_;
-      (step.is_pass && across_ ? code.across : code.along)(tile);
-      for (const Fold& fold : step.folds) {
-        if (fold.partial == fold.result) continue;
-        FinishChunk(context_.target, fold, stage_.slots[fold.partial].dtype, {tile, across_});
-      }
-    }
-  }
-
- private:
-  // Takes the stride of a matrix of the stage's rows, with gaps between them. False if it is not
-  // one.
-  bool FitSliced(int number) {
-    const Slot& slot = stage_.slots[number];
-    const Array& array = context_.binding.array(slot.id);
-    const int64_t size = SizeOf(slot.dtype);
-    if (across_ || slot.extent != Extent::kElements || array.rank != 2 || array.shape[0] != rows_ ||
-        array.shape[1] != length_ || array.strides[1] != size || array.strides[0] % size != 0) {
-      return false;
-    }
-    operands_[number].stride = array.strides[0];
-    return true;
-  }
-
-  const Context& context_;
-  const Stage& stage_;
-  const int64_t rows_;
-  const int64_t length_;
-  const bool across_;
-  std::array<Operand, kMaxSlots> operands_;
-  alignas(Scratch::kAlignment) std::array<std::byte, kMostScratchBytes> scratch_;
-};
-
 }  // namespace
 
-bool IsOneTile(const Context& context, const Stage& stage) {
-  return OneTile(context, stage).Place();
+bool OneTile::Place() {
+  const Binding& binding = context_.binding;
+  rows_ = Count(binding, stage_.outer);
+  length_ = Count(binding, stage_.inner);
+  across_ = IsShortRow(stage_, length_);
+  const int64_t elements = rows_ * length_;
+  // One row is already in the order in which a walk across wants it.
+  if (stage_.product != nullptr || length_ == 0 || elements > kMostElements ||
+      elements * stage_.cost > kMostCost || (stage_.reduces && length_ > kChunk) ||
+      (across_ && rows_ > 1) || context_.variant.walk != Walk::kAny) {
+    return false;
+  }
+  size_t used = 0;
+  for (int i = 0; i < std::ssize(stage_.slots); ++i) {
+    const Slot& slot = stage_.slots[i];
+    const int64_t row_bytes = SizeOf(slot.dtype) * (slot.extent == Extent::kRows ? 1 : length_);
+    const int64_t stride = slot.extent == Extent::kColumns ? 0 : row_bytes;
+    operands_[i] = {scratch_.data() + used, across_ ? SizeOf(slot.dtype) : stride, 0, false};
+    if (i < stage_.arrays) {
+      if (!IsInOrder(binding, stage_, slot)) return false;
+      if (!binding.footprint(slot.id).is_dense && !FitSliced(i)) return false;
+    } else {
+      used += Scratch::Aligned(rows_ * row_bytes);
+      if (used > scratch_.size() || slot.home == Home::kExactSum) return false;
+    }
+  }
+  in_place_ = false;
+  const auto origin = [&](int slot) { return binding.array(stage_.slots[slot].id).data; };
+  for (int i = 0; i < stage_.arrays; ++i) in_place_ |= IsOverwritten(stage_, i, origin);
+  return true;
 }
 
-bool RunAsOneTile(const Context& context, const Stage& stage) {
-  OneTile tile(context, stage);
-  if (!tile.Place()) return false;
-  tile.Run();
+void OneTile::Run() {
+  for (int i = 0; i < stage_.arrays; ++i) {
+    operands_[i].data = static_cast<std::byte*>(context_.binding.array(stage_.slots[i].id).data);
+  }
+  for (const Step& step : stage_.steps) {
+    const StepCode& code = context_.code[step.function];
+    Tile tile = {1, rows_, operands_.data(), context_.uniforms, in_place_};
+    if (step.is_pass) tile.lines = across_ ? length_ : rows_;
+    if (step.is_pass && !across_) tile.width = length_;
+    (step.is_pass && across_ ? code.across : code.along)(tile);
+    for (const Fold& fold : step.folds) {
+      if (fold.partial == fold.result) continue;
+      FinishChunk(context_.target, fold, stage_.slots[fold.partial].dtype, {tile, across_});
+    }
+  }
+}
+
+// Takes the stride of a matrix of the stage's rows, with gaps between them. False if it is not one.
+bool OneTile::FitSliced(int number) {
+  const Slot& slot = stage_.slots[number];
+  const Array& array = context_.binding.array(slot.id);
+  const int64_t size = SizeOf(slot.dtype);
+  if (across_ || slot.extent != Extent::kElements || array.rank != 2 || array.shape[0] != rows_ ||
+      array.shape[1] != length_ || array.strides[1] != size || array.strides[0] % size != 0) {
+    return false;
+  }
+  operands_[number].stride = array.strides[0];
   return true;
 }
 

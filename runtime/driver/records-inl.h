@@ -120,6 +120,8 @@ class Regrouper {
   static HWY_INLINE void Move(const T* from, int64_t from_step, T* to, int64_t to_step,
                               std::integer_sequence<int, kInputs...> /*inputs*/,
                               std::integer_sequence<int, kOutputs...> /*outputs*/) {
+    if constexpr (kFrom.vectors > kFields) (FetchAhead(from + kInputs * from_step), ...);
+    if constexpr (kTo.vectors > kFields) (FetchAhead(to + kOutputs * to_step), ...);
     const std::array<V, kFrom.vectors> inputs = {
         hn::MaskedLoad(Fields<kFrom, kInputs>(), D(), from + kInputs * from_step)...};
     (hn::BlendedStore(Gather<kOutputs>(inputs), Fields<kTo, kOutputs>(), D(),
@@ -194,6 +196,7 @@ bool CopyEverySecond(const T* from, T* to, int64_t count) {
     const auto even = hn::MaskFromVec(hn::OddEven(hn::Zero(d), hn::Not(hn::Zero(d))));
     for (int64_t next = 0; next < count - 1; next += lanes) {
       const int64_t i = std::min(next, count - 1 - lanes);
+      FetchAhead(from + 2 * i);
       const auto first = hn::MaskedLoad(even, d, from + 2 * i);
       const auto second = hn::MaskedLoad(even, d, from + 2 * i + lanes);
       hn::StoreU(hn::ConcatEven(d, second, first), d, to + i);

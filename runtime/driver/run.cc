@@ -9,6 +9,7 @@
 #include "runtime/driver/matmul.h"
 #include "runtime/driver/one_tile.h"
 #include "runtime/driver/schedule.h"
+#include "runtime/driver/steady_executor.h"
 #include "runtime/driver/worker.h"
 #include "runtime/scratch.h"
 
@@ -76,26 +77,15 @@ Status CheckNotEmpty(const Context& context, const Stage& stage) {
   return {};
 }
 
-// Holds the number of threads steady, so that scheduling a stage twice gives the same answer.
-class SteadyExecutor final : public Executor {
- public:
-  explicit SteadyExecutor(Executor& executor)
-      : executor_(executor), concurrency_(executor.Concurrency()) {}
-  int Concurrency() const override { return concurrency_; }
-  void Run(int count, FunctionRef<void(int)> task) override { executor_.Run(count, task); }
-  bool IsAwake() override {
-    if (!is_awake_) is_awake_ = executor_.IsAwake();
-    return *is_awake_;
-  }
-
- private:
-  Executor& executor_;
-  int concurrency_;
-  std::optional<bool> is_awake_;
-};
+bool RunAsOneTile(const Context& context, const Stage& stage) {
+  OneTile tile(context, stage);
+  if (!tile.Place()) return false;
+  tile.Run();
+  return true;
+}
 
 Status RunStages(Context context, const Program& program, Binding& binding) {
-  SteadyExecutor executor(context.threads());
+  SteadyExecutor executor(context.executor);
   context.executor = &executor;
   Scratch temporaries;
   LANEWISE_RETURN_IF_ERROR(
@@ -105,7 +95,7 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
   int64_t most = 0;
   for (const Stage& stage : program.stages) {
     LANEWISE_RETURN_IF_ERROR(CheckNotEmpty(context, stage));
-    if (!HasWork(binding, stage) || IsOneTile(context, stage)) continue;
+    if (!HasWork(binding, stage) || OneTile(context, stage).Place()) continue;
     if (stage.product != nullptr) {
       LANEWISE_RETURN_IF_ERROR(matmul.emplace(context, stage).Prepare());
       continue;
@@ -142,12 +132,7 @@ Status RunOnlyStage(const Context& context, const Stage& stage) {
   }
   Schedule schedule(context, stage);
   LANEWISE_RETURN_IF_ERROR(schedule.Decide());
-  Scratch scratch;
-  if (schedule.scratch_bytes() > 0) {
-    LANEWISE_RETURN_IF_ERROR(scratch.Reserve(schedule.scratch_bytes()));
-  }
-  RunStage(schedule, scratch.data());
-  return {};
+  return RunStage(schedule);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "hwy/highway.h"
 #include "runtime/driver/lines-inl.h"
 #include "runtime/driver/records-inl.h"
+#include "runtime/driver/riffle-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
@@ -123,9 +124,11 @@ bool TransposeWide([[maybe_unused]] const Lines<T>& lines) {
 // False if the shape suits no vector method; what was written is then to be written again.
 template <class T>
 bool Transpose(const Lines<T>& lines) {
-  if (TransposeRecords<true>(lines) || TransposeRecords<false>(lines) || TransposeWide(lines)) {
-    return true;
-  }
+  if (TransposeRecords<true>(lines) || TransposeRecords<false>(lines)) return true;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (Riffle(lines)) return true;
+#endif
+  if (TransposeWide(lines)) return true;
   using D = hn::CappedTag<T, 4>;
   if constexpr (hn::MaxLanes(D()) == 4) {
     const int64_t from_stride = lines.from_stride;

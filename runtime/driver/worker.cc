@@ -11,6 +11,7 @@
 #include "runtime/driver/folds.h"
 #include "runtime/driver/staging.h"
 #include "runtime/executor.h"
+#include "runtime/scratch.h"
 
 namespace lanewise {
 namespace {
@@ -261,15 +262,24 @@ class Worker {
 
 void RunStage(const Schedule& schedule, std::byte* scratch) {
   const int64_t tiles = schedule.layout.outer.blocks();
-  const auto run = [&](int id, int64_t first, int64_t end) {
+  const bool is_alone = schedule.workers == 1 || schedule.shares_rows;
+  const int64_t each = is_alone ? tiles : CeilDiv(tiles, kItemsPerWorker * schedule.workers);
+  const auto run = [&schedule, scratch, tiles, each](int id, int64_t item) {
     Worker worker(schedule, scratch + id * schedule.worker_bytes);
-    for (int64_t tile = first; tile < end; ++tile) worker.RunTile(tile);
+    const int64_t end = std::min(tiles, (item + 1) * each);
+    for (int64_t tile = item * each; tile < end; ++tile) worker.RunTile(tile);
   };
-  if (schedule.workers == 1 || schedule.shares_rows) return run(0, 0, tiles);
-  const int64_t each = CeilDiv(tiles, kItemsPerWorker * schedule.workers);
-  ParallelFor(
-      schedule.context.threads(), schedule.workers, CeilDiv(tiles, each),
-      [&](int id, int64_t item) { run(id, item * each, std::min(tiles, (item + 1) * each)); });
+  if (is_alone) return run(0, 0);
+  ParallelFor(schedule.context.threads(), schedule.workers, CeilDiv(tiles, each), run);
+}
+
+Status RunStage(const Schedule& schedule) {
+  Scratch scratch;
+  if (schedule.scratch_bytes() > 0) {
+    LANEWISE_RETURN_IF_ERROR(scratch.Reserve(schedule.scratch_bytes()));
+  }
+  RunStage(schedule, scratch.data());
+  return {};
 }
 
 }  // namespace lanewise

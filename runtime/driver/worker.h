@@ -10,4 +10,7 @@ namespace lanewise {
 // `scratch` has schedule.scratch_bytes().
 void RunStage(const Schedule& schedule, std::byte* scratch);
 
+// The same, with memory that it reserves.
+Status RunStage(const Schedule& schedule);
+
 }  // namespace lanewise

@@ -122,8 +122,7 @@ Status Gemm::Prepare(const Problem& problem, const Target& target, const Options
   }
 
   Plan(problem, target, options.variant, options.executor, schedule_);
-  if (schedule_.total_bytes == 0) return {};
-  return scratch_.Reserve(schedule_.total_bytes);
+  return Reserve();
 }
 
 void Gemm::Run(Locate locate, Epilogue epilogue) const {

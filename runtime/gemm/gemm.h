@@ -61,6 +61,12 @@ class Gemm {
   // Chooses the variant and the blocks, and reserves all memory. Reads no operand. Call it once.
   Status Prepare(const Problem& problem, const Target& target, const Options& options = {});
 
+  // To keep the choices between runs but not the memory: Release after a run, Reserve before one.
+  void Release() { scratch_.Release(); }
+  Status Reserve() {
+    return schedule_.total_bytes > 0 ? scratch_.Reserve(schedule_.total_bytes) : Status();
+  }
+
   // What Prepare chose. No Block exceeds these bounds, and its `worker` is below workers().
   DType sum_type() const { return schedule_.sum_type; }
   Variant variant() const { return schedule_.variant; }

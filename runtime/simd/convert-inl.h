@@ -168,9 +168,15 @@ template <class D, class V>
 HWY_INLINE VectorOf<int32_t, D> ToUnsaturated(D d, V value) {
   if constexpr (HWY_ARCH_X86 && std::is_same_v<hn::TFromV<V>, float>) {
     // There, whatever is too negative becomes the least integer.
-    const auto number = hn::IfThenZeroElse(hn::IsNaN(value), value);
-    const auto limited = hn::Min(number, hn::Set(hn::Rebind<float, D>(), 0x1p30F));
-    return hn::ConvertInRangeTo(hn::Rebind<int32_t, D>(), hn::Round(limited));
+    const auto limited = hn::Min(value, hn::Set(hn::Rebind<float, D>(), 0x1p30F));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    if constexpr (sizeof(V) == 64) {
+      return {_mm512_maskz_cvt_roundps_epi32(hn::Eq(value, value).raw, limited.raw,
+                                             _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+    }
+#endif
+    const auto number = hn::IfThenZeroElse(hn::IsNaN(value), limited);
+    return hn::ConvertInRangeTo(hn::Rebind<int32_t, D>(), hn::Round(number));
   } else {
     return ToInteger<int32_t>(d, value);
   }
@@ -226,6 +232,8 @@ HWY_INLINE VectorOf<Stored<T>, D> Narrow(D d, V value) {
     return ToFloat<T>(d, value);
   } else if constexpr (kHasSmallLanes<D> && sizeof(T) == sizeof(hn::TFromD<D>)) {
     return hn::BitCast(hn::Rebind<Stored<T>, D>(), Saturated<Stored<T>>(d, value));
+  } else if constexpr (HWY_ARCH_X86 && !kHasSmallLanes<D> && sizeof(T) < 4) {
+    return hn::DemoteTo(hn::Rebind<Stored<T>, D>(), ToUnsaturated(d, value));
   } else {
     return ToInteger<Stored<T>>(d, value);
   }

@@ -117,6 +117,7 @@ struct Cursor {
     } else if constexpr (!kPartial) {
       return LoadWidened<T>(d, slot.At(line, index));
     } else if constexpr (kCheapMasks) {
+      LeadMasked(slot);
       return Widen<T>(d, hn::LoadN(Tag(), slot.At(line, index), count));
     } else {
       const Stored<T>* from = slot.At(line, index);
@@ -144,6 +145,7 @@ struct Cursor {
     } else if constexpr (!kPartial) {
       StoreWhole(slot, value, /*may_bypass=*/false);
     } else if constexpr (kCheapMasks) {
+      LeadMasked(slot);
       hn::StoreN(elements, Tag(), slot.At(line, index), count);
     } else if (HWY_LIKELY(overlaps)) {
       Stored<T>* to = slot.At(line, index);
@@ -196,6 +198,15 @@ struct Cursor {
   // clang-format on
 
  private:
+  // Zen's prefetchers take no notice of masked accesses, which are all that short rows make.
+  template <class T, Extent kExtent>
+  HWY_INLINE void LeadMasked(const Handle<T, kExtent>& slot) const {
+    if constexpr (HWY_ARCH_X86 && !kAcross && kExtent == Extent::kElements) {
+      constexpr int64_t kLeadBytes = 2048;
+      __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + kLeadBytes);
+    }
+  }
+
   template <class T, Extent kExtent, class V>
   HWY_INLINE void StoreWhole(const Handle<T, kExtent>& slot, V value, bool may_bypass) const {
     using D = typename Op::D;
