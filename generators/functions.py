@@ -58,7 +58,8 @@ class StepPrinter:
             (for_row if once else body).append(declaration)
         if step.is_pass:
             ahead = tuning.prefetched(self._stage, step)
-            body += [f"at.Prefetch({self._handle(slot)});" for slot in ahead]
+            into = "Cache::kL2" if self._stage.costliest_later_pass else "Cache::kL1"
+            body += [f"at.Prefetch({self._handle(slot)}, {into});" for slot in ahead]
         cuts = phases.cut(step)
         printer.cuts = cuts.marks
         body += printer.statements([n for n in step.body if n not in widened.values()], roots)

@@ -116,13 +116,14 @@ def aligned(step: Step) -> Slot | None:
 def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
     """The first pass would wait for memory, so the costliest later one fetches its next tile.
 
-    A lone pass fetches only narrow elements. Wider ones measured faster when left to the hardware.
+    A lone pass fetches only if all its elements are narrow. Wider ones, and narrow ones beside them,
+    measured faster when left to the hardware.
     """
     if step is not (plan.costliest_later_pass or plan.passes[0]):
         return []
-    return [
+    slots = [
         slot
         for slot in plan.passes[0].reads.values()
         if slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
-        if plan.costliest_later_pass or slot.dtype.bits < 32
     ]
+    return slots if plan.costliest_later_pass or all(s.dtype.bits < 32 for s in slots) else []

@@ -181,24 +181,25 @@ nb::object Arguments::Result(size_t number) const {
 }
 
 nb::object Arguments::Finish() const {
-  PerParameter<nb::object> results(kernel_.parameters.size());
   std::array<PyObject*, kMaxParameters> written_tensors;
-  size_t count = 0;
+  std::array<uint8_t, kMaxParameters> outputs;
   size_t written = 0;
+  Py_ssize_t count = 0;
   for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
     const Parameter& parameter = kernel_.parameters[i];
+    if (parameter.role == Role::kOut) outputs[count++] = static_cast<uint8_t>(i);
     if (parameter.is_written() && !Has(allocated_, i) && operands_[i].kind == ArrayKind::kTorch) {
       written_tensors[written++] = operands_[i].object.ptr();
     }
   }
-  BumpVersions(std::span(written_tensors).first(written));
-  for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
-    if (kernel_.parameters[i].role == Role::kOut) results[count++] = Result(i);
+  if (written > 0) BumpVersions(std::span(written_tensors).first(written));
+  if (count <= 1) return count == 0 ? nb::none() : Result(outputs[0]);
+  nb::object tuple = nb::steal(PyTuple_New(count));
+  if (!tuple.is_valid()) nb::raise_python_error();
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    PyTuple_SetItem(tuple.ptr(), i, Result(outputs[i]).release().ptr());
   }
-  if (count <= 1) return count == 0 ? nb::none() : std::move(results[0]);
-  nb::list list;
-  for (size_t i = 0; i < count; ++i) list.append(results[i]);
-  return nb::tuple(list);
+  return tuple;
 }
 
 }  // namespace lanewise::python

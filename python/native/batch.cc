@@ -19,18 +19,10 @@ namespace {
 // pieces does so sooner.
 constexpr int64_t kAloneFrom = 1 << 19;
 constexpr int64_t kAloneUncutFrom = 1 << 16;
-// Work is counted in elements: the least that pays for a thread, about the most for one task, and
-// what a call costs beyond its own.
-constexpr int64_t kWorkPerThread = 12 << 10;
+// Work is counted in elements: about the most for one task, and what a call costs beyond its own.
 constexpr int64_t kWorkPerTask = 1 << 15;
 constexpr int64_t kWorkPerCall = 1 << 9;
 constexpr int64_t kCutAtMultiplesOf = 64;  // So that no two threads write one cache line.
-
-int64_t Elements(const Array& array) {
-  int64_t count = 1;
-  for (int i = 0; i < array.rank; ++i) count *= array.shape[i];
-  return count;
-}
 
 struct Access : Footprint {
   bool written;

@@ -11,6 +11,15 @@
 
 namespace lanewise::python {
 
+// The fewest elements of an optimizer's step that pay for a thread.
+inline constexpr int64_t kWorkPerThread = 12 << 10;
+
+inline int64_t Elements(const Array& array) {
+  int64_t count = 1;
+  for (int i = 0; i < array.rank; ++i) count *= array.shape[i];
+  return count;
+}
+
 struct BatchedCall {
   const Kernel* kernel;
   const Instance* instance;

@@ -30,19 +30,13 @@ Status ReadLooseScalar(nb::handle object, DType wanted, Argument& scalar) {
                                        : ReadLooseScalar(item, wanted, scalar);
 }
 
-int64_t Elements(const Operand& operand) {
-  int64_t count = 1;
-  for (int i = 0; i < operand.rank; ++i) count *= operand.shape[i];
-  return count;
-}
-
 // DeepSpeed passes a parameter's `data`, of which autograd knows nothing, and asking PyTorch about
 // each tensor would cost more than a small step. So unless the weights `are_watched`, a dense
 // tensor is only memory. A lazily negated one, the imaginary part of a conjugate, has gaps or one
 // element.
 Status Read(nb::handle object, bool are_watched, Operand& operand) {
   operand.kind = ArrayKind::kTorch;
-  if (!are_watched && TryReadTensorMemory(object, operand) && Elements(operand) > 1 &&
+  if (!are_watched && TryReadTensorMemory(object, operand) && Elements(operand.array()) > 1 &&
       FootprintOf(operand.array()).is_dense) {
     return {};
   }
@@ -54,7 +48,7 @@ Status Read(nb::handle object, bool are_watched, Operand& operand) {
 // shape.
 void ShapeLike(const Operand& model, Operand& operand) {
   const auto shape = [](const Operand& of) { return std::span(of.shape).first(of.rank); };
-  if (std::ranges::equal(shape(operand), shape(model)) || Elements(operand) != Elements(model) ||
+  if (std::ranges::equal(shape(operand), shape(model)) || Elements(operand.array()) != Elements(model.array()) ||
       (operand.rank != 1 && !FootprintOf(operand.array()).is_dense)) {
     return;
   }
@@ -67,20 +61,19 @@ void ShapeLike(const Operand& model, Operand& operand) {
 }
 
 // Where PyTorch is held to one thread, so are DeepSpeed's ops.
-Status RunOnHostThreads(const BatchedCall& call, int64_t elements, bool is_tensor) {
+Status CallOnHostThreads(const Kernel& kernel, std::span<const Argument> arguments,
+                         const Operand& first) {
+  const int64_t elements = Elements(first.array());
   SerialExecutor alone;
   Options options = {.target = ChosenTarget(), .executor = &alone};
   std::optional<OpenMpExecutor> hosted;
-  const bool has_threads = elements > kHostThreadsAbove && is_tensor && TorchThreadCount() > 1;
-  if (has_threads) {
+  if (elements >= 2 * kWorkPerThread && first.kind == ArrayKind::kTorch && TorchThreadCount() > 1) {
     hosted = TorchThreads();
     options.executor = hosted ? &*hosted : &DefaultExecutor();
   }
   std::optional<nb::gil_scoped_release> released;
   if (elements >= kReleaseGilFrom) released.emplace();
-  if (!has_threads) return Call(*call.kernel, *call.instance, call.arguments, options);
-  LANEWISE_RETURN_IF_ERROR(CheckCall(call, options));
-  return RunBatch({&call, 1}, options);
+  return Call(kernel, arguments, options);
 }
 
 // The kernel's first parameter is an array.
@@ -110,10 +103,7 @@ Status Run(const Kernel& kernel, std::span<PyObject* const> objects) {
     }
   }
 
-  BatchedCall call = {&kernel, nullptr, arguments.span()};
-  LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, call.arguments, std::nullopt, call.instance));
-  const bool is_tensor = operands[0].kind == ArrayKind::kTorch;
-  LANEWISE_RETURN_IF_ERROR(RunOnHostThreads(call, Elements(operands[0]), is_tensor));
+  LANEWISE_RETURN_IF_ERROR(CallOnHostThreads(kernel, arguments.span(), operands[0]));
   BumpVersions(std::span(written).first(written_count));
   return {};
 }

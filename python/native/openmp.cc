@@ -26,7 +26,8 @@ std::optional<OpenMp> OpenMp::Of(const char* path) {
   OpenMp runtime = {};
   if (library != nullptr && Find(library, "GOMP_parallel", runtime.parallel) &&
       Find(library, "omp_get_thread_num", runtime.thread_number) &&
-      Find(library, "omp_get_num_threads", runtime.team_size)) {
+      Find(library, "omp_get_num_threads", runtime.team_size) &&
+      Find(library, "omp_get_max_threads", runtime.most_threads)) {
     return runtime;
   }
   return std::nullopt;

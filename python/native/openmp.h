@@ -18,6 +18,7 @@ struct OpenMp {
   void (*parallel)(void (*region)(void*), void* data, unsigned threads, unsigned flags);
   int (*thread_number)();
   int (*team_size)();
+  int (*most_threads)();
 };
 
 class OpenMpExecutor final : public Executor {

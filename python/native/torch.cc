@@ -145,7 +145,13 @@ Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, To
   return {};
 }
 
-int TorchThreadCount() { return nb::cast<int>(torch->get_num_threads()); }
+// PyTorch gives a thread's OpenMP its setting when first asked, and from then on only asks OpenMP.
+int TorchThreadCount() {
+  static constinit thread_local bool has_asked = false;
+  if (torch->openmp && has_asked) return torch->openmp->most_threads();
+  has_asked = true;
+  return nb::cast<int>(torch->get_num_threads());
+}
 
 std::optional<OpenMpExecutor> TorchThreads() {
   const int team = TorchThreadCount();

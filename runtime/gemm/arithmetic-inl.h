@@ -39,7 +39,8 @@ struct Arithmetic {
   static constexpr bool kEmulated = HWY_TARGET == HWY_EMU128 || std::is_same_v<Sum, int64_t>;
   // For RVV, clang gives every row's word a register of its own.
   static constexpr int kTileRows = kEmulated ? 2 : HWY_TARGET == HWY_RVV ? 4 : 6;
-  static constexpr int kThinTileRows = kEmulated ? 2 : 8;
+  // x86's dot instructions take up to 6 cycles, and two start in each.
+  static constexpr int kThinTileRows = kEmulated ? 2 : HWY_ARCH_X86 && kGroup > 1 ? 12 : 8;
   static constexpr int kTileVectors = HWY_REGISTERS == 32 && !kEmulated ? 4 : 2;
 };
 

@@ -13,7 +13,7 @@
 
 namespace lanewise::gemm {
 
-inline constexpr int kMaxTileRows = 8;
+inline constexpr int kMaxTileRows = 12;
 inline constexpr int kMaxTileVectors = 4;
 inline constexpr int64_t kCacheLine = 64;
 // RISC-V loads a word that may be misaligned a byte at a time, so there A is always copied first.
@@ -25,10 +25,16 @@ inline constexpr bool kNeedsAlignedA = false;
 // The depth of the patch of B that streaming holds in registers.
 inline constexpr int kSweepWords = 4;
 
-// Takes an integer, as the address may lie outside every array.
-[[gnu::always_inline]] inline void PrefetchToL2(uintptr_t address) {
+// Takes an integer, as the address may lie outside every array. L2 would be near enough, but Zen 5
+// fetches from memory a fifth faster when asked for L1.
+[[gnu::always_inline]] inline void Prefetch(uintptr_t address) {
+#ifdef __x86_64__
+  constexpr int kLocality = 3;
+#else
+  constexpr int kLocality = 2;
+#endif
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kLocality);
 }
 
 // Memory that will soon be needed: `runs` runs of `run_lines` cache lines each. Kernels fetch it a
@@ -46,7 +52,7 @@ struct Lookahead {
 
   [[gnu::always_inline]] void Advance() {
     for (int64_t i = lines_each_time; i > 0; --i) {
-      PrefetchToL2(next);
+      Prefetch(next);
       next += step;
       if (++line < run_lines) continue;
       line = 0;

@@ -126,7 +126,7 @@ HWY_INLINE int64_t SweepOneRow(const StreamArgs& args) {
     for (; left >= kWidth * lanes; left -= kWidth * lanes, b += kWidth * step) {
       for (int64_t offset = 0; args.prefetch && offset < kWidth * step; offset += kCacheLine) {
         LANEWISE_UNROLLED for (int run = 0; run < kRuns; ++run) {
-          PrefetchToL2(reinterpret_cast<uintptr_t>(b) + distance + run * args.b_stride + offset);
+          Prefetch(reinterpret_cast<uintptr_t>(b) + distance + run * args.b_stride + offset);
         }
       }
       LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
@@ -288,7 +288,7 @@ HWY_INLINE void StreamOneRowAlong(const StreamArgs& args) {
     for (; k + step <= args.depth; k += step, a += vector_bytes) {
       if (args.prefetch) {
         LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-          PrefetchToL2(reinterpret_cast<uintptr_t>(lines[v]) + k * R::kLineBytes + distance);
+          Prefetch(reinterpret_cast<uintptr_t>(lines[v]) + k * R::kLineBytes + distance);
         }
       }
       const V words = LoadAnywhere(d, a);

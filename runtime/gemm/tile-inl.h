@@ -59,7 +59,7 @@ void Tile(const TileArgs& args) {
       if (kRows == Math::kTileRows && kVectors == Math::kTileVectors &&
           panel == args.panels - 1) {  // The next strip of A.
         LANEWISE_UNROLLED for (int r = kRows; r < 2 * kRows; ++r) {
-          PrefetchToL2(reinterpret_cast<uintptr_t>(a) + r * a_stride);
+          Prefetch(reinterpret_cast<uintptr_t>(a) + r * a_stride);
         }
       }
       const std::byte* const a_end = a + HWY_MIN(left, Lookahead::kInterval) * kWordBytes;

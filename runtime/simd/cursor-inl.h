@@ -25,6 +25,8 @@ inline constexpr bool kCheapMasks = !HWY_MEM_OPS_MIGHT_FAULT;
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
+enum class Cache : uint8_t { kL1, kL2 };
+
 // A copy of a slot's operand, which stores cannot alias, so that it stays in registers.
 template <class T, Extent kExtent>
 class Handle {
@@ -180,12 +182,13 @@ struct Cursor {
 
   // Starts fetching what comes later, so that memory works while this pass computes.
   template <class T>
-  HWY_INLINE void Prefetch(const Elements<T>& slot) const {
+  HWY_INLINE void Prefetch(const Elements<T>& slot, Cache into) const {
     if constexpr (!HWY_HAVE_SCALABLE && !kAcross && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
       // Once for each cache line is enough.
       if (pairing != Pairing::kLines && unrolled * kBytes % kCacheLineBytes != 0) return;
-      __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead(), 0, 2);
+      const char* later = reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead();
+      into == Cache::kL1 ? __builtin_prefetch(later, 0, 3) : __builtin_prefetch(later, 0, 2);
     }
   }
 

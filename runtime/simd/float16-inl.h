@@ -11,6 +11,13 @@
 
 #include "hwy/highway.h"
 
+#undef LANEWISE_ROUNDS_TO_BF16
+#if HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C
+#define LANEWISE_ROUNDS_TO_BF16 1
+#else
+#define LANEWISE_ROUNDS_TO_BF16 0
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
@@ -143,13 +150,19 @@ HWY_INLINE auto WithBF16Above(D /*d*/, hn::Vec<D> value) {
   return hn::IfThenElse(hn::RebindMask(du, hn::IsNaN(value)), quiet, rounded);
 }
 
+#if LANEWISE_ROUNDS_TO_BF16
+// The one class that the instruction gets wrong.
+HWY_INLINE __mmask16 SubnormalLanes(hn::Vec512<float> value) {
+  return _mm512_fpclass_ps_mask(value.raw, 0x20);
+}
+#endif
+
 template <class D>
 HWY_INLINE Halves<D> ToBF16(D d, hn::Vec<D> value) {
   const hn::Rebind<uint16_t, D> dh;
-#if HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C
+#if LANEWISE_ROUNDS_TO_BF16
   if constexpr (hn::MaxLanes(D()) == 16) {
-    constexpr int kSubnormal = 0x20;  // The one class that the instruction gets wrong.
-    if (HWY_LIKELY(_mm512_fpclass_ps_mask(value.raw, kSubnormal) == 0)) {
+    if (HWY_LIKELY(SubnormalLanes(value) == 0)) {
       return hn::BitCast(dh, hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), value));
     }
   }
@@ -162,7 +175,7 @@ HWY_INLINE Halves<D> ToBF16(D d, hn::Vec<D> value) {
 // FromBF16 of ToBF16. Where no instruction rounds as it narrows, the lanes stay wide.
 template <class D>
 HWY_INLINE hn::Vec<D> RoundToBF16(D d, hn::Vec<D> value) {
-#if HWY_TARGET == HWY_RVV || (HWY_ARCH_X86 && HWY_AVX3_HAVE_F32_TO_BF16C)
+#if HWY_TARGET == HWY_RVV || LANEWISE_ROUNDS_TO_BF16
   return FromBF16(d, ToBF16(d, value));
 #else
   const auto upper = hn::Set(hn::RebindToUnsigned<D>(), 0xFFFF0000U);

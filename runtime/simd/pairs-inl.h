@@ -1,5 +1,6 @@
-// AVX2 has no instruction that narrows one vector, but it can pack two. So a loop holds back every
-// other vector of a narrow output, and stores it together with the next.
+// AVX2 has no instruction that narrows one vector, but it can pack two, and AVX-512 rounds two to
+// bf16 for the price of one. So a loop holds back every other vector of such an output, and stores
+// it together with the next.
 #if defined(LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_
 #undef LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_
@@ -20,7 +21,8 @@ namespace lanewise::HWY_NAMESPACE {
 // Whether the functions below serve elements of type T, from vectors of D.
 template <class T, class D>
 inline constexpr bool kPairs =
-    HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<D>) == 4 && sizeof(T) < 4;
+    sizeof(hn::TFromD<D>) == 4 && ((HWY_TARGET == HWY_AVX2 && sizeof(T) < 4) ||
+                                   (LANEWISE_ROUNDS_TO_BF16 && std::is_same_v<T, BF16>));
 
 // What follows at once on each even vector of a loop.
 enum class Pairing : uint8_t {
@@ -35,28 +37,40 @@ inline constexpr Pairing PairsOf(Pairing pairing, int count) {
 
 // The first vector of a pair, as it waits for the second.
 struct Held {
-#if HWY_TARGET == HWY_AVX2
-  hn::Vec256<int32_t> words;
+#if HWY_TARGET == HWY_AVX2 || LANEWISE_ROUNDS_TO_BF16
+  hn::Vec<hn::ScalableTag<int32_t>> words;
 #endif
 };
 
 template <class T, class D, class V>
-HWY_INLINE Held Hold(D d, V value);
+HWY_INLINE Held Hold(D d, V value) {
+  if constexpr (kIs16BitFloat<T>) {
+    return {hn::BitCast(hn::RebindToSigned<D>(), ToOddF32(d, value))};
+  } else {
+    return {ToUnsaturated(d, value)};
+  }
+}
 
 // What Narrow makes of both vectors, side by side.
 template <class T>
 HWY_INLINE auto NarrowPair(Held first, Held second);
 
-#if HWY_TARGET == HWY_AVX2
+#if LANEWISE_ROUNDS_TO_BF16
 
-template <class T, class D, class V>
-HWY_INLINE Held Hold(D d, V value) {
-  if constexpr (kIs16BitFloat<T>) {
-    return {hn::BitCast(hn::Full256<int32_t>(), ToOddF32(d, value))};
-  } else {
-    return {ToUnsaturated(d, value)};
+template <class T>
+HWY_INLINE auto NarrowPair(Held first, Held second) {
+  const hn::Full512<float> d;
+  const hn::Full512<uint16_t> dh;
+  const auto a = hn::BitCast(d, first.words);
+  const auto b = hn::BitCast(d, second.words);
+  if (HWY_LIKELY(_kortestz_mask16_u8(SubnormalLanes(a), SubnormalLanes(b)))) {
+    return hn::BitCast(dh, hn::OrderedDemote2To(hn::Full512<hwy::bfloat16_t>(), a, b));
   }
+  return hn::ConcatOdd(dh, hn::BitCast(dh, WithBF16Above(d, b)),
+                       hn::BitCast(dh, WithBF16Above(d, a)));
 }
+
+#elif HWY_TARGET == HWY_AVX2
 
 // Rounds in 16-bit lanes, so each instruction serves both vectors.
 HWY_INLINE hn::Vec256<uint16_t> PairToBF16(hn::Vec256<float> a, hn::Vec256<float> b) {
