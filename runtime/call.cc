@@ -5,6 +5,7 @@
 
 #include "runtime/driver/binding.h"
 #include "runtime/driver/context.h"
+#include "runtime/driver/dense_table.h"
 #include "runtime/driver/lookup.h"
 #include "runtime/driver/memo.h"
 #include "runtime/driver/messages.h"
@@ -71,14 +72,16 @@ bool WritesAnything(const Kernel& kernel, const Binding& binding) {
   if (!failed.empty()) return Error(kInvalidValue, kernel.name, ": assertion failed: ", failed);
   LANEWISE_RETURN_IF_ERROR(CheckOverlap(kernel, binding));
   for (const Lookup& lookup : kernel.lookups) {
-    LANEWISE_RETURN_IF_ERROR(CheckPositions(kernel, binding, lookup));
+    LANEWISE_RETURN_IF_ERROR(CheckPositions(kernel, binding, *target, lookup));
   }
 
   if (!WritesAnything(kernel, binding)) return {};
+  DenseTable table;
+  const bool has_copy = !kernel.lookups.empty() && table.Replace(kernel, *target, binding);
   const Context context = {kernel,  binding, uniforms.data(), code,
                            *target, variant, options.executor};
   LANEWISE_RETURN_IF_ERROR(RunProgram(context, program, binding));
-  Remember(context, instance, program, options);
+  if (!has_copy) Remember(context, instance, program, arguments, options);
   return {};
 }
 

@@ -69,16 +69,25 @@ class ScopedFloatMode {
   femode_t original_;
 };
 
-// The items that one worker starts on, alone in a cache line.
+// The items that one worker starts on, alone in a cache line. Others help from the far end, so that
+// from call to call an item mostly stays with the core that has its data.
 struct alignas(64) Share {
-  std::atomic<int64_t> next;
+  int64_t begin;
   int64_t end;
+  std::atomic<int64_t> claimed = 0;
+  std::atomic<int64_t> helped = 0;
+
+  bool Claim() {
+    return claimed.load(std::memory_order_relaxed) < end - begin &&
+           claimed.fetch_add(1, std::memory_order_relaxed) < end - begin;
+  }
 
   void Drain(int worker, FunctionRef<void(int, int64_t)> work) {
-    while (next.load(std::memory_order_relaxed) < end) {
-      const int64_t item = next.fetch_add(1, std::memory_order_relaxed);
-      if (item < end) work(worker, item);
-    }
+    for (int64_t item = begin; Claim(); ++item) work(worker, item);
+  }
+
+  void Help(int worker, FunctionRef<void(int, int64_t)> work) {
+    while (Claim()) work(worker, end - 1 - helped.fetch_add(1, std::memory_order_relaxed));
   }
 };
 
@@ -141,8 +150,8 @@ void ParallelFor(Executor& executor, int workers, int64_t items,
 
   executor.Run(workers, [mode, shares, workers, work](int worker) {
     const ScopedFloatMode scope(mode);
-    for (int other = worker; other < workers; ++other) shares[other].Drain(worker, work);
-    for (int other = 0; other < worker; ++other) shares[other].Drain(worker, work);
+    shares[worker].Drain(worker, work);
+    for (int i = 1; i < workers; ++i) shares[(worker + i) % workers].Help(worker, work);
   });
 }
 

@@ -36,9 +36,7 @@ class [[nodiscard]] Status {
   bool ok() const { return failure_ == nullptr; }
   StatusCode code() const { return ok() ? StatusCode::kOk : failure_->code; }
   // Names the argument and the cause. Empty on success.
-  const std::string& message() const {
-    return ok() ? Cached<NoMessage>() : failure_->message;
-  }
+  const std::string& message() const { return ok() ? Cached<NoMessage>() : failure_->message; }
 
  private:
   struct Failure {

@@ -25,12 +25,12 @@ std::span<const Target> SupportedTargets();
 Status FindTarget(std::string_view name, const Target*& target);
 
 struct Capabilities {
-  bool fma;              // Of the best target.
-  bool bf16_dot;         // Likewise.
-  bool int8_dot;         // Likewise.
-  bool atomic_64;        // 64-bit atomics are lock-free.
-  // A 64-byte load waits for an earlier store that has the same low address bits. Measured on Zen 4,
-  // and not on Zen 5.
+  bool fma;        // Of the best target.
+  bool bf16_dot;   // Likewise.
+  bool int8_dot;   // Likewise.
+  bool atomic_64;  // 64-bit atomics are lock-free.
+  // A 64-byte load waits for an earlier store that has the same low address bits. Measured on Zen
+  // 4, and not on Zen 5.
   bool false_dependences;
   int64_t l1_bytes;      // Data cache of one core.
   int64_t l2_bytes;      // Likewise.

@@ -39,7 +39,6 @@ void Pass1(const Tile& tile) {
     row.Map(Unroll<4>(), Phases<1, 0>(), y_at, [&](auto at) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       const auto y = at.Load(y_at);
-      at.Prefetch(x_at);
       // samples.kernel:7: y += alpha * x
       const auto y_2 = op.MulAdd(alpha, x, y);
       at.Store(y_at, y_2);
@@ -123,7 +122,7 @@ void Pass2(const Tile& tile) {
     const auto max = row.Load(max_at);
     row.Fold(Unroll<2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
-      at.Prefetch(x_at);
+      at.Prefetch(x_at, Cache::kL2);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto e = op.ExpNonPositive(op.Sub(x, max));
       at.Sum(sum, e);

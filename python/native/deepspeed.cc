@@ -48,7 +48,8 @@ Status Read(nb::handle object, bool are_watched, Operand& operand) {
 // shape.
 void ShapeLike(const Operand& model, Operand& operand) {
   const auto shape = [](const Operand& of) { return std::span(of.shape).first(of.rank); };
-  if (std::ranges::equal(shape(operand), shape(model)) || Elements(operand.array()) != Elements(model.array()) ||
+  if (std::ranges::equal(shape(operand), shape(model)) ||
+      Elements(operand.array()) != Elements(model.array()) ||
       (operand.rank != 1 && !FootprintOf(operand.array()).is_dense)) {
     return;
   }

@@ -115,11 +115,6 @@ void CopyForTarget(const CopyJob& job) {
   return CopyAs<uint64_t>(job);
 }
 
-void CopyRun(std::byte* to, const std::byte* from, int64_t bytes) {
-  const auto* source = reinterpret_cast<const uint8_t*>(from);
-  CopyLines<uint8_t>({source, 0, reinterpret_cast<uint8_t*>(to), 0, 1, bytes}, 1);
-}
-
 template <class T>
 void FillIndicesAs(std::byte* buffer, const Edge line, int64_t first) {
   const hn::ScalableTag<T> d;
@@ -153,14 +148,11 @@ HWY_AFTER_NAMESPACE();
 namespace lanewise {
 
 HWY_EXPORT(CopyForTarget);
-HWY_EXPORT(CopyRun);
 HWY_EXPORT(FillIndicesForTarget);
 
 void Copy(const Target& target, const CopyJob& job) {
   HWY_DISPATCH_TABLE(CopyForTarget)[target.index](job);
 }
-
-RunCopier RunCopierFor(const Target& target) { return HWY_DISPATCH_TABLE(CopyRun)[target.index]; }
 
 void FillIndices(const Target& target, DType dtype, std::byte* to, const Edge& line,
                  int64_t first) {

@@ -61,10 +61,6 @@ inline void CopyOut(const Target& target, int64_t element_bytes, Box& box, const
   });
 }
 
-// A memcpy for 64 bytes or more. The C library's is slow for a few thousand bytes on AMD CPUs.
-using RunCopier = void (*)(std::byte* to, const std::byte* from, int64_t bytes);
-RunCopier RunCopierFor(const Target& target);
-
 // Writes `first` and the positions after it along a line of a buffer of i64 or i32.
 void FillIndices(const Target& target, DType dtype, std::byte* to, const Edge& line, int64_t first);
 

@@ -1,13 +1,14 @@
 #include "runtime/driver/lookup.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 #include <optional>
 #include <type_traits>
 
-#include "runtime/driver/copy.h"
+#include "runtime/driver/gather.h"
 #include "runtime/driver/messages.h"
 
 namespace lanewise {
@@ -49,49 +50,28 @@ bool AllBelow(int64_t size, int64_t count, const Position& position) {
   return borrows >> (std::numeric_limits<Bits>::digits - 1) == 0;
 }
 
-// Where a lookup reads and writes.
-struct Gathering {
-  std::byte* buffer;
-  const std::byte* table;
-  const std::byte* positions;
-  int64_t stride;  // Of the table, along the axis that is looked up.
-};
-
-// Calls `copy(to, from)` at each step along `edge`. Out of line, it has the registers to itself.
-template <class Read, class Copy>
-[[gnu::noinline]] void GatherAlong(const Gathering memory, const Offsets& at, const Edge edge,
-                                   Read read, Copy copy) {
-  std::byte* to = memory.buffer + at.buffer;
-  const std::byte* table = memory.table + at.array;
-  const std::byte* positions = memory.positions + at.positions;
-  for (int64_t i = 0; i < edge.size; ++i) {
-    const Offsets step = Offsets().After(i, edge.strides);
-    copy(to + step.buffer, table + step.array + read(positions + step.positions) * memory.stride);
-  }
-}
-
-// Calls `visit` with a function that copies `bytes`. Short runs are common, and a call would cost
-// more than they do.
-template <size_t kPiece = 32, class Visit>
-void WithCopier(const Target& target, size_t bytes, const Visit& visit) {
-  if (kPiece == 32 && bytes > 2 * kPiece) {
-    visit([bytes, copy = RunCopierFor(target)](std::byte* to, const std::byte* from) {
-      copy(to, from, static_cast<int64_t>(bytes));
-    });
-  } else if (kPiece <= 8 && bytes == kPiece) {
-    visit([](std::byte* to, const std::byte* from) { std::memcpy(to, from, kPiece); });
-  } else if constexpr (kPiece > 1) {
-    if (bytes < kPiece) return WithCopier<kPiece / 2>(target, bytes, visit);
-    visit([last = bytes - kPiece](std::byte* to, const std::byte* from) {
-      std::memcpy(to, from, kPiece);
-      std::memcpy(to + last, from + last, kPiece);
-    });
+// Runs a job whose positions are of another type, a few at a time.
+template <class Read>
+void GatherWidened(const Target& target, const GatherJob& job, Read read) {
+  std::array<int64_t, 256> wide;
+  GatherJob part = job;
+  part.positions = reinterpret_cast<const std::byte*>(wide.data());
+  part.positions_step = sizeof(int64_t);
+  for (int64_t first = 0; first < job.count; first += part.count) {
+    part.count = std::min<int64_t>(job.count - first, wide.size());
+    part.to = job.to + first * job.to_step;
+    part.table = job.table + first * job.table_step;
+    for (int64_t i = 0; i < part.count; ++i) {
+      wide[i] = read(job.positions + (first + i) * job.positions_step);
+    }
+    GatherRuns(target, part);
   }
 }
 
 }  // namespace
 
-Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup& lookup) {
+Status CheckPositions(const Kernel& kernel, const Binding& binding, const Target& target,
+                      const Lookup& lookup) {
   if (binding.IsEmpty(binding.axes(lookup.positions))) return {};
   const Array& positions = binding.array(lookup.positions);
   const int64_t size = binding.axis_sizes()[lookup.axis];
@@ -106,7 +86,12 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup
       const auto at_step = [&](int64_t i) { return read(first + i * line.strides.array); };
       // With a constant stride the compiler vectorises the loop.
       const auto adjacent = [&](int64_t i) { return read(first + i * read.kBytes); };
-      if (line.strides.array == read.kBytes ? AllBelow<T>(size, line.size, adjacent)
+      const auto are_adjacent_below = [&] {
+        if constexpr (std::is_same_v<T, int64_t>)
+          return AreAllBelow(target, first, line.size, size);
+        return AllBelow<T>(size, line.size, adjacent);
+      };
+      if (line.strides.array == read.kBytes ? are_adjacent_below()
                                             : AllBelow<T>(size, line.size, at_step)) {
         return;
       }
@@ -122,7 +107,7 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup
 }
 
 void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
-            const std::byte* table, const std::byte* positions) {
+            const std::byte* table, const std::byte* positions, bool streams) {
   const Binding& binding = context.binding;
   const Array& array = binding.array(lookup.table);
   const int64_t size = SizeOf(array.dtype);
@@ -130,20 +115,28 @@ void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* b
   binding.ForEachDimension(binding.axes(lookup.table), [&](int dimension, int i) {
     if (Binding::Belongs(dimension, lookup.axis)) stride = array.strides[i];
   });
-  const Gathering memory = {buffer, table, positions, stride};
   // Adjacent elements that share a position are copied as one run.
   const Edge line = box.innermost();
   const bool runs =
       line.strides.positions == 0 && line.strides.array == size && line.strides.buffer == size;
-  WithReader(binding.array(lookup.positions).dtype, [&](auto read) {
-    WithCopier(context.target, runs ? line.size * size : size, [&](auto copy) {
-      box.ForEachFace([&](const Offsets& at, const Edge& rows, const Edge& columns) {
-        for (int64_t row = 0; row < (runs ? 1 : rows.size); ++row) {
-          GatherAlong(memory, at.After(row, rows.strides), runs ? rows : columns, read, copy);
-        }
-      });
-    });
-  });
+  const DType position_type = binding.array(lookup.positions).dtype;
+  const auto gather = [&](const Offsets& at, const Edge& edge) {
+    const GatherJob job = {.to = buffer + at.buffer,
+                           .to_step = edge.strides.buffer,
+                           .table = table + at.array,
+                           .table_step = edge.strides.array,
+                           .stride = stride,
+                           .positions = positions + at.positions,
+                           .positions_step = edge.strides.positions,
+                           .count = edge.size,
+                           .bytes = runs ? line.size * size : size,
+                           .streams = streams};
+    if (position_type == DType::kI64) return GatherRuns(context.target, job);
+    WithReader(position_type, [&](auto read) { GatherWidened(context.target, job, read); });
+  };
+  if (!runs) return box.ForEachLine(gather);
+  box.ForEachFace(
+      [&](const Offsets& at, const Edge& rows, const Edge& /*run*/) { gather(at, rows); });
 }
 
 }  // namespace lanewise

@@ -12,10 +12,12 @@
 namespace lanewise {
 
 // Refuses a position outside the table.
-Status CheckPositions(const Kernel& kernel, const Binding& binding, const Lookup& lookup);
+Status CheckPositions(const Kernel& kernel, const Binding& binding, const Target& target,
+                      const Lookup& lookup);
 
-// Fills `buffer` over `box`. `table` and `positions` point to the box's corner.
+// Fills `buffer` over `box`. `table` and `positions` point to the box's corner. `streams` is as in
+// Operand.
 void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
-            const std::byte* table, const std::byte* positions);
+            const std::byte* table, const std::byte* positions, bool streams);
 
 }  // namespace lanewise

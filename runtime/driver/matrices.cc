@@ -78,9 +78,9 @@ void Matrices::RunEpilogue(const Context& context, const Stage& stage,
   for (int i = 0; i < stage.arrays; ++i) {
     if (stage.slots[i].home != Home::kArray) continue;
     const Matrix& matrix = slots_[i];
-    operands[i] = {data(i) + block.first_row * matrix.row_stride +
-                       block.first_column * matrix.column_stride,
-                   matrix.row_stride, 0, false};
+    operands[i] = {
+        data(i) + block.first_row * matrix.row_stride + block.first_column * matrix.column_stride,
+        matrix.row_stride, 0, false};
   }
   operands[stage.product->sums] = {block.sums, block.row_stride, 0, false};
   context.code[stage.steps[0].function].along(

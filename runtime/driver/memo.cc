@@ -23,7 +23,7 @@ namespace lanewise {
 namespace {
 
 constexpr size_t kSetBits = 3;
-constexpr size_t kWays = 4;  // So many shapes of one instance can be remembered.
+constexpr size_t kWays = 4;
 
 constinit std::atomic<uint64_t> unloadings = 0;
 
@@ -60,7 +60,7 @@ class Memo {
       return false;
     }
     for (const Lookup& lookup : kernel.lookups) {
-      if (!CheckPositions(kernel, binding_, lookup).ok()) return false;
+      if (!CheckPositions(kernel, binding_, context_->target, lookup).ok()) return false;
     }
     if (!threads_.Renew(executor)) Plan();
     if (auto* tile = std::get_if<OneTile>(&plan_)) {
@@ -112,7 +112,7 @@ class Memos {
  public:
   bool Run(const Instance& instance, std::span<const Argument> arguments, const Options& options) {
     if (is_busy_ || !options.variant.empty() || !IsCurrent()) return false;
-    Set& set = SetOf(instance);
+    Set& set = SetOf(instance, arguments);
     for (Way& way : set) {
       if (way.program != instance.program || !way.memo->Follow(arguments, options)) continue;
       Memo& memo = *way.memo;
@@ -124,12 +124,12 @@ class Memos {
   }
 
   void Add(const Context& context, const Instance& instance, const Program& program,
-           const Options& options) {
+           std::span<const Argument> arguments, const Options& options) {
     if (is_busy_ || !options.variant.empty() || program.stages.size() != 1) return;
     if (++misses_ % kMissesForMemo != 0) return;
     thread_local const Closer closer{this};
     if (!IsCurrent()) Clear();
-    Set& set = SetOf(instance);
+    Set& set = SetOf(instance, arguments);
     Way& way = *std::find_if(set.begin(), set.end() - 1, [](Way& one) { return !one.program; });
     if (way.memo == nullptr) way.memo = new (std::nothrow) Memo;
     const Busy busy(is_busy_);
@@ -166,9 +166,17 @@ class Memos {
     }
   };
 
-  Set& SetOf(const Instance& instance) {
+  // The first array's first size spreads one instance's shapes over the sets.
+  Set& SetOf(const Instance& instance, std::span<const Argument> arguments) {
     constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    return sets_[reinterpret_cast<uintptr_t>(instance.program) * kGoldenRatio >> (64 - kSetBits)];
+    uint64_t key = reinterpret_cast<uintptr_t>(instance.program);
+    for (const Argument& argument : arguments) {
+      const Array* array = std::get_if<Array>(&argument);
+      if (array == nullptr) continue;
+      if (array->rank > 0 && array->shape != nullptr) key += array->shape[0];
+      break;
+    }
+    return sets_[key * kGoldenRatio >> (64 - kSetBits)];
   }
 
   bool IsCurrent() const { return unloadings_ == unloadings.load(std::memory_order_relaxed); }
@@ -196,8 +204,8 @@ bool RunRemembered(const Instance& instance, std::span<const Argument> arguments
 }
 
 void Remember(const Context& context, const Instance& instance, const Program& program,
-              const Options& options) {
-  memos.Add(context, instance, program, options);
+              std::span<const Argument> arguments, const Options& options) {
+  memos.Add(context, instance, program, arguments, options);
 }
 
 void ForgetCalls() { ++unloadings; }

@@ -12,18 +12,18 @@
 
 namespace lanewise {
 
-// Of so many calls that a thread does not remember, it remembers the last. So calls that never repeat
-// pay little. A prime, so that in a loop of calls each gets its turn.
+// Of so many calls that a thread does not remember, it remembers the last. So calls that never
+// repeat pay little. A prime, so that in a loop of calls each gets its turn.
 inline constexpr int kMissesForMemo = 11;
 
-// Makes the call if it is like one that this thread remembers. False, with nothing written, if it is
-// not or would fail.
+// Makes the call if it is like one that this thread remembers. False, with nothing written, if it
+// is not or would fail.
 bool RunRemembered(const Instance& instance, std::span<const Argument> arguments,
                    const Options& options);
 
 // Reports a call that succeeded without a memo.
 void Remember(const Context& context, const Instance& instance, const Program& program,
-              const Options& options);
+              std::span<const Argument> arguments, const Options& options);
 
 // Makes every thread forget, as some kernel's code is about to be unloaded.
 void ForgetCalls();

@@ -20,8 +20,8 @@ class Pattern {
  public:
   static constexpr size_t kMostArrays = 12;
 
-  // Copies the arrays of a checked call, and binds `copies` to the copies. False if one is empty, or
-  // there are too many.
+  // Copies the arrays of a checked call, and binds `copies` to the copies. False if one is empty,
+  // or there are too many.
   bool Take(const Kernel& kernel, const Binding& original, Binding& copies);
 
   // Whether `arguments` match. If so, the copies now have their addresses.

@@ -1,8 +1,9 @@
 // Transposes with AVX-512's two-table shuffles, so that each cache line is visited once.
 //
 // Take n vectors as one deck of cards. A riffle, which interleaves its halves, moves the card at p
-// to 2p modulo the deck's size less one. Transposing r rows moves it to rp. So for r = 2^k that is k
-// riffles of n shuffles each, whatever the rows' length, and the way back is as many inverse ones.
+// to 2p modulo the deck's size less one. Transposing r rows moves it to rp. So for r = 2^k that is
+// k riffles of n shuffles each, whatever the rows' length, and the way back is as many inverse
+// ones.
 #if defined(LANEWISE_RUNTIME_DRIVER_RIFFLE_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef LANEWISE_RUNTIME_DRIVER_RIFFLE_INL_H_
 #undef LANEWISE_RUNTIME_DRIVER_RIFFLE_INL_H_
@@ -19,6 +20,7 @@
 
 #include "hwy/highway.h"
 #include "runtime/driver/lines-inl.h"
+#include "runtime/driver/squares-inl.h"
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 HWY_BEFORE_NAMESPACE();
@@ -73,7 +75,8 @@ struct Deck {
   template <std::array<T, kLanes> kOrder>
   static HWY_INLINE hn::Vec<D> Shuffle(hn::Vec<D> first, hn::Vec<D> second) {
     auto order = hn::SetTableIndices(D(), kOrder.data());
-    asm("" : "+v"(order.raw));  // Or clang would merge shuffles, and need a register for each order.
+    asm(""
+        : "+v"(order.raw));  // Or clang would merge shuffles, and need a register for each order.
     return hn::TwoTablesLookupLanes(D(), first, second, order);
   }
 };
@@ -98,7 +101,7 @@ struct Records {
         count(kSplit ? lines.height : lines.width) {}
 
   // Moves a vector of each of `used` planes. `move(deck, i)` moves vector i of the records.
-  template <int kVectors, class Move>
+  template <int kVectors, bool kDense, class Move>
   HWY_INLINE void Exchange(T* plane, int64_t used, const Move& move) const {
     const hn::Full512<T> d;
     Deck<T, kVectors> deck;
@@ -116,7 +119,11 @@ struct Records {
       }
     };
     move_all.template operator()<!kSplit>();
-    deck.template Transpose<kSplit>();
+    if constexpr (kDense) {
+      deck.template Transpose<kSplit>();
+    } else {
+      TransposeSquares(deck.vectors);
+    }
     move_all.template operator()<kSplit>();
   }
 
@@ -136,19 +143,20 @@ void RiffleDense(const Records<kSplit, T> job) {
   HWY_UNROLL(1)
   for (int64_t next = 0; next < job.count; next += kLanes) {
     const int64_t first = std::min(next, job.count - kLanes);
-    job.template Exchange<kFields>(job.planes + first, kFields, [&](auto& vector, int i) HWY_ATTR {
-      T* at = job.records + first * kFields + i * kLanes;
-      FetchAhead(at);
-      if constexpr (kSplit) {
-        vector = hn::LoadU(d, at);
-      } else {
-        hn::StoreU(vector, d, at);
-      }
-    });
+    job.template Exchange<kFields, true>(job.planes + first, kFields,
+                                         [&](auto& vector, int i) HWY_ATTR {
+                                           T* at = job.records + first * kFields + i * kLanes;
+                                           FetchAhead(at);
+                                           if constexpr (kSplit) {
+                                             vector = hn::LoadU(d, at);
+                                           } else {
+                                             hn::StoreU(vector, d, at);
+                                           }
+                                         });
   }
 }
 
-// Moves `used` elements of each of the records that fill a vector, `kFields` lanes to each.
+// Moves `used` elements of every `kFields`th record, to or from `kFields` lanes each.
 template <int kFields, bool kSplit, class T, class V>
 HWY_INLINE void MovePadded(V& vector, T* record, int64_t pitch, int64_t used) {
   const hn::DFromV<V> d;
@@ -157,11 +165,13 @@ HWY_INLINE void MovePadded(V& vector, T* record, int64_t pitch, int64_t used) {
     auto lower = hn::LowerHalf(half, vector);
     auto upper = hn::UpperHalf(half, vector);
     MovePadded<kFields, kSplit>(lower, record, pitch, used);
-    MovePadded<kFields, kSplit>(upper, record + hn::MaxLanes(half) / kFields * pitch, pitch, used);
+    MovePadded<kFields, kSplit>(upper, record + hn::MaxLanes(half) * pitch, pitch, used);
     if constexpr (kSplit) vector = hn::Combine(d, upper, lower);
   } else if constexpr (kSplit) {
+    if (used < kFields) FetchAhead(record);
     vector = hn::LoadN(d, record, used);
   } else {
+    if (used < kFields) FetchAhead(record);
     hn::StoreN(vector, d, record, used);
   }
 }
@@ -170,18 +180,17 @@ HWY_INLINE void MovePadded(V& vector, T* record, int64_t pitch, int64_t used) {
 template <int kFields, bool kSplit, class T>
 void RifflePadded(const Records<kSplit, T> job) {
   constexpr int64_t kLanes = 64 / sizeof(T);
-  constexpr int64_t kInVector = kLanes / kFields;
-  const auto exchange = [&](int64_t first, int64_t field, int64_t used)
-                            HWY_ATTR __attribute__((always_inline)) {
-    T* record = job.records + first * job.pitch + field;
-    const auto move = [&](auto& vector, int /*i*/) HWY_ATTR __attribute__((always_inline)) {
-      if (used < kFields) FetchAhead(record);
-      if constexpr (kSplit) vector = hn::Zero(hn::Full512<T>());
-      MovePadded<kFields, kSplit>(vector, record, job.pitch, used);
-      Advance(record, kInVector * job.pitch);
-    };
-    job.template Exchange<kFields>(job.planes + field * job.plane_stride + first, used, move);
-  };
+  const auto exchange = [&](int64_t first, int64_t field, int64_t used) HWY_ATTR
+      __attribute__((always_inline)) {
+        T* record = job.records + first * job.pitch + field;
+        const auto move = [&](auto& vector, int /*i*/) HWY_ATTR __attribute__((always_inline)) {
+          if constexpr (kSplit) vector = hn::Zero(hn::Full512<T>());
+          MovePadded<kFields, kSplit>(vector, record, job.pitch, used);
+          Advance(record, job.pitch);
+        };
+        job.template Exchange<kFields, false>(job.planes + field * job.plane_stride + first, used,
+                                              move);
+      };
   HWY_UNROLL(1)
   for (int64_t next = 0; next < job.count; next += kLanes) {
     const int64_t first = std::min(next, job.count - kLanes);
@@ -203,7 +212,8 @@ HWY_INLINE bool RiffleRecords(const Records<kSplit, T>& job) {
     }
     RiffleDense<kFields>(job);
   } else {
-    job.fields <= 8 ? RifflePadded<8>(job) : RifflePadded<std::min(kLanes, 16)>(job);
+    job.fields <= 8 ? RifflePadded<sizeof(T) == 1 ? 16 : 8>(job)
+                    : RifflePadded<std::min(kLanes, 16)>(job);
   }
   return true;
 }

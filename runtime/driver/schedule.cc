@@ -14,8 +14,9 @@ constexpr int64_t kFewestColumns = 8;           // To be worth walking across.
 constexpr int64_t kL1TileBytes = 16 << 10;      // A tile that is staged.
 constexpr int64_t kPassesTileBytes = 32 << 10;  // One that several passes read where it is.
 constexpr int64_t kL2TileBytes = 256 << 10;     // One that is visited once, or cannot be so small.
-constexpr int64_t kMostRows = 2048;             // In a tile.
-constexpr int64_t kSmallestDirectTile = 256;    // Elements. Smaller tiles are staged together.
+constexpr int64_t kLargestTileBytes = 8 << 20;
+constexpr int64_t kMostRows = 2048;           // In a tile.
+constexpr int64_t kSmallestDirectTile = 256;  // Elements. Smaller tiles are staged together.
 constexpr int64_t kSmallestStagedTile = 1024;
 constexpr int64_t kTransposedLines = 16;  // So that whole cache lines get used.
 constexpr int64_t kTransposedSide = 64;
@@ -175,17 +176,26 @@ void Schedule::CutChunks() {
   }
 }
 
+// For a tile that one pass reads where it is. The hardware's prefetchers lose their way between
+// tiles, so these are as large as leaves each worker a few.
+int64_t Schedule::LoneTileBytes() const {
+  const auto has_buffer = [](const Slot& slot) { return slot.extent == Extent::kElements; };
+  if (std::ranges::any_of(stage.slots.subspan(stage.arrays), has_buffer)) return kL2TileBytes;
+  const int64_t elements = std::min(rows_ * row_length_ / (4 * workers), kLargestTileBytes);
+  return std::clamp(elements * element_bytes_, kL2TileBytes, kLargestTileBytes);
+}
+
 void Schedule::CutAlong() {
   const bool staged = StagesElements();
   const bool transposed = staged && IsTransposed();
-  const int64_t bytes = staged ? kL1TileBytes : (revisits_ ? kPassesTileBytes : kL2TileBytes);
+  const int64_t bytes = staged ? kL1TileBytes : (revisits_ ? kPassesTileBytes : LoneTileBytes());
   const int64_t tile = bytes >> std::countr_zero<uint64_t>(element_bytes_);
   const int64_t transposed_side = beyond_l2_ ? kFarTransposedSide : kTransposedSide;
   if (stage.reduces) {
     CutChunks();
   } else {
     // A transposed tile is square if it has the rows, unless a lookup pays for each of its lines.
-    const int64_t tallest = context.kernel.lookups.empty() ? transposed_side : kTransposedLines;
+    const int64_t tallest = context.kernel.lookups.empty() ? transposed_side : 2 * kTransposedLines;
     const int64_t height = transposed ? std::clamp(rows_, kTransposedLines, tallest) : 1;
     int64_t most = std::max(tile / height, transposed_side);
     if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);

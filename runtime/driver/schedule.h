@@ -98,6 +98,7 @@ class Schedule {
   bool StagesElements() const;
   bool HasDirectRuns() const;
   void CutChunks();
+  int64_t LoneTileBytes() const;
   void CutAlong();
   void CutAcross(Walk walk);
   void ShareWork();

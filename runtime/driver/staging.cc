@@ -39,13 +39,12 @@ std::byte* CornerOf(const Schedule& schedule, int slot, const Place& place) {
 
 }  // namespace
 
-void GatherTile(const Schedule& schedule, int number, const Place& place, std::byte* to,
-                int64_t line_stride) {
+void GatherTile(const Schedule& schedule, int number, const Place& place, const Operand& to) {
   const Slot& slot = schedule.stage.slots[number];
   const Context& context = schedule.context;
-  Box box = BoxOf(schedule, number, place, line_stride);
-  Gather(context, context.kernel.lookups[slot.id], box, to, CornerOf(schedule, number, place),
-         CornerOf(schedule, slot.positions, place));
+  Box box = BoxOf(schedule, number, place, to.stride);
+  Gather(context, context.kernel.lookups[slot.id], box, to.data, CornerOf(schedule, number, place),
+         CornerOf(schedule, slot.positions, place), to.streams);
 }
 
 bool Stager::Fit(const Schedule& schedule, int number, const Place& place) {
@@ -70,7 +69,9 @@ void Stager::In(const Schedule& schedule, int number, const Place& place, std::b
                            looks_up ? OffsetOf(schedule, slot.positions, place) : 0};
   if (content.shape.length == 0 || content == content_) return;
   content_ = content;
-  if (looks_up) return GatherTile(schedule, number, place, buffer, schedule.buffers[number].stride);
+  if (looks_up) {
+    return GatherTile(schedule, number, place, {buffer, schedule.buffers[number].stride, 0, false});
+  }
   if (slot.home == Home::kIndex) {
     return BoxOf(schedule, number, place).ForEachLine([&](const Offsets& at, const Edge& line) {
       FillIndices(target, slot.dtype, buffer + at.buffer, line,

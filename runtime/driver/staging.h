@@ -64,7 +64,6 @@ class Stager {
 };
 
 // Writes a tile of a lookup's values at `to`.
-void GatherTile(const Schedule& schedule, int slot, const Place& place, std::byte* to,
-                int64_t line_stride);
+void GatherTile(const Schedule& schedule, int slot, const Place& place, const Operand& to);
 
 }  // namespace lanewise

@@ -15,6 +15,7 @@
 #include "runtime/driver/lines-inl.h"
 #include "runtime/driver/records-inl.h"
 #include "runtime/driver/riffle-inl.h"
+#include "runtime/driver/squares-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
@@ -104,15 +105,7 @@ bool TransposeWide([[maybe_unused]] const Lines<T>& lines) {
       rows[i] = hn::Combine(D(), hn::LoadU(half, from + (i + kSide) * from_stride),
                             hn::LoadU(half, from + i * from_stride));
     }
-    HWY_UNROLL(4)
-    for (int64_t round = 1; round < kSide; round *= 2) {
-      const auto before = rows;
-      HWY_UNROLL(8)
-      for (int64_t i = 0; i < kSide / 2; ++i) {
-        rows[2 * i] = hn::InterleaveLower(D(), before[i], before[i + kSide / 2]);
-        rows[2 * i + 1] = hn::InterleaveUpper(D(), before[i], before[i + kSide / 2]);
-      }
-    }
+    TransposeSquares(rows);
     HWY_UNROLL(16)
     for (int64_t i = 0; i < kSide; ++i) hn::StoreU(rows[i], D(), to + i * to_stride);
   });

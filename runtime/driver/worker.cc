@@ -146,7 +146,7 @@ class Worker {
   void GatherToOutput(const Step& step) {
     const auto [from, to] = *stage_.last_copy;
     if (IsDirect(to)) Fetch(to);
-    GatherTile(schedule_, from, place_, operands_[to].data, operands_[to].stride);
+    GatherTile(schedule_, from, place_, operands_[to]);
     Close(step);
   }
 

@@ -19,6 +19,17 @@ cc_test(
 )
 
 cc_test(
+    name = "memo_test",
+    srcs = ["memo_test.cc"],
+    deps = [
+        "//generated:kernels",
+        "//runtime",
+        "//runtime/driver",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
     name = "overlap_test",
     srcs = ["overlap_test.cc"],
     deps = [

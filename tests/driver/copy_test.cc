@@ -83,5 +83,19 @@ TEST(Copy, MovesNarrowRecordsAndLeavesTheirGaps) {
   }
 }
 
+TEST(Copy, TransposesShortRowsAndSquares) {
+  for (const Target& target : SupportedTargets()) {
+    for (const int64_t size : {1, 2, 4, 8}) {
+      for (const int64_t fields : {5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 32, 70}) {
+        for (const int64_t gap : {0, 3, 600}) {
+          for (const int64_t count : {15, 64, 71}) {
+            CheckRecords(target, size, fields, fields + gap, count);
+          }
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lanewise

@@ -21,6 +21,7 @@ cc_library(
         "//generated:kernels_reference",
         "//harness",
         "//runtime",
+        "//runtime/driver",
         "@googletest//:gtest_main",
     ],
 )

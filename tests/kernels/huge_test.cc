@@ -54,6 +54,27 @@ TEST(Huge, RowsThatStartAnywhereInACacheLineAreStoredWhole) {
   }
 }
 
+TEST(Huge, LookedUpRowsAreStoredWholeAtAnyAlignment) {
+  constexpr int64_t kLength = 48, kKinds = 5;
+  const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 4 + 100;
+  std::vector<float> table(kKinds * kLength), memory(rows * kLength + 32);
+  std::iota(table.begin(), table.end(), 1.0F);
+  std::vector<int64_t> indices(rows);
+  for (int64_t i = 0; i < rows; ++i) indices[i] = i % kKinds;
+  float* const aligned = &memory[-reinterpret_cast<uintptr_t>(memory.data()) % 64 / sizeof(float)];
+  for (const Target& target : Targets()) {
+    for (float* y : {aligned, aligned + 4}) {
+      std::ranges::fill(memory, 0.0F);
+      ASSERT_TRUE(IsOk(CallWith({target.name}, "embedding", View(indices),
+                                View(table.data(), {kKinds, kLength}), View(y, {rows, kLength}))));
+      int64_t wrong = 0;
+      for (int64_t i = 0; i < rows * kLength; ++i) wrong += y[i] != table[i % table.size()] ? 1 : 0;
+      EXPECT_EQ(wrong, 0) << target.name;
+      EXPECT_EQ(std::ranges::count(memory, 0.0F), 32) << target.name;
+    }
+  }
+}
+
 TEST(Huge, RowsOfOneCacheLineAreStoredWhole) {
   constexpr int64_t kLength = 64;
   const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 8 + 100;

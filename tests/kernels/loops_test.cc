@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <string_view>
 #include <vector>
 
@@ -77,6 +78,35 @@ TEST_P(Loops, NormalisesOverRunsAlikeForAnyAlignmentAndThreads) {
       EXPECT_NEAR(results[at(i)] * total, std::exp(-std::abs(x[at(i)] - mean)), 2e-6);
     }
   }
+}
+
+// With more positions than rows the table is first copied, and with fewer it is not.
+TEST_P(Loops, LooksUpRowsOfATransposedTable) {
+  constexpr int64_t kRows = 20, kLength = 33;
+  std::vector<float> table(kRows * kLength);
+  std::iota(table.begin(), table.end(), 0.0F);
+  for (const int64_t count : {kRows - 1, 3 * kRows}) {
+    std::vector<int64_t> indices(count);
+    std::vector<float> y(count * kLength), expected;
+    for (int64_t i = 0; i < count; ++i) {
+      indices[i] = 7 * i % kRows;
+      for (int64_t j = 0; j < kLength; ++j) expected.push_back(table[j * kRows + indices[i]]);
+    }
+    for (int repeat = 0; repeat < 30; ++repeat) {
+      Run("embedding", View(indices), View(table.data(), {kRows, kLength}, {1, kRows}),
+          View(y.data(), {count, kLength}));
+      EXPECT_EQ(y, expected);
+    }
+  }
+}
+
+TEST_P(Loops, WidensManyNarrowPositions) {
+  std::vector<int8_t> table(100), y(700), expected;
+  std::iota(table.begin(), table.end(), -50);
+  std::vector<int16_t> positions;
+  for (int i = 0; i < 700; ++i) expected.push_back(table[positions.emplace_back(i * i % 97)]);
+  Run("pick", View(table), View(positions), View(y));
+  EXPECT_EQ(y, expected);
 }
 
 // Each upper half with the lower halves that decide its rounding, in both vectors of a pair.

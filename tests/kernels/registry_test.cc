@@ -2,13 +2,18 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "harness/check.h"
 #include "harness/compare.h"
 #include "harness/sample.h"
+#include "runtime/driver/memo.h"
+#include "runtime/footprint.h"
 #include "tests/kernels/support.h"
 
 namespace lanewise::test {
@@ -40,6 +45,44 @@ TEST_P(EachKernel, KeepsTheContract) {
     if (!status.ok()) continue;
     EXPECT_GT(coverage.threaded_calls, 0) << subject.Name();
     EXPECT_LT(coverage.loose_elements, coverage.elements / 10) << subject.Name();
+  }
+}
+
+// Has a small call remembered, by making it on copies of its arrays, and counts it if it then is.
+Status CallAfterRehearsal(const Kernel& kernel, std::span<const Argument> arguments,
+                          const Options& options, int64_t& remembered) {
+  std::vector<Argument> rehearsed(arguments.begin(), arguments.end());
+  std::vector<std::vector<std::byte>> copies;
+  for (Argument& argument : rehearsed) {
+    auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    const Footprint footprint = FootprintOf(*array);
+    const int64_t bytes = footprint.end - footprint.begin;
+    if (bytes == 0 || bytes > 1 << 17) return Call(kernel, arguments, options);
+    const int64_t offset = reinterpret_cast<intptr_t>(array->data) - footprint.begin;
+    std::byte* copy = copies.emplace_back(bytes + 8).data() + footprint.begin % 8;
+    std::memcpy(copy, static_cast<std::byte*>(array->data) - offset, bytes);
+    array->data = copy + offset;
+  }
+  for (int i = 0; i < kMissesForMemo; ++i) (void)Call(kernel, rehearsed, options);
+  const Instance* instance = nullptr;
+  LANEWISE_RETURN_IF_ERROR(FindInstance(kernel, arguments, std::nullopt, instance));
+  if (!RunRemembered(*instance, arguments, options)) return Call(kernel, arguments, options);
+  ++remembered;
+  return {};
+}
+
+TEST_P(EachKernel, KeepsTheContractInRememberedCalls) {
+  if (IsEmulated()) GTEST_SKIP() << "No vector code is involved";
+  const Subject& subject = subjects_[Seed() % subjects_.size()];
+  int64_t remembered = 0;
+  const auto caller = [&](const auto&... call) { return CallAfterRehearsal(call..., remembered); };
+  Coverage coverage;
+  const CheckOptions options = {
+      .targets = SupportedTargets().first(1), .depth = 0, .seed = Seed(), .caller = caller};
+  EXPECT_TRUE(IsOk(Check(subject, options, coverage)));
+  if (subject.instance->program->stages.size() == 1 && GetParam()->plan != "matmul") {
+    EXPECT_GT(remembered, 0);
   }
 }
 

@@ -16,14 +16,18 @@
 
 namespace lanewise::test {
 
+inline bool IsEmulated() {
+#ifdef LANEWISE_CROSS_BUILD
+  return true;
+#else
+  return std::getenv("QEMU_CPU") != nullptr;
+#endif
+}
+
 // How hard to look: see harness::CheckOptions::depth.
 inline int Depth() {
   if (const char* depth = std::getenv("LANEWISE_TEST_DEPTH")) return std::stoi(depth);
-#ifdef LANEWISE_CROSS_BUILD
-  return 0;
-#else
-  return std::getenv("QEMU_CPU") == nullptr ? 1 : 0;
-#endif
+  return IsEmulated() ? 0 : 1;
 }
 
 inline testing::AssertionResult IsOk(const Status& status) {

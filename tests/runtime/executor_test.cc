@@ -110,14 +110,14 @@ TEST_F(ExecutorTest, ParallelForVisitsEachItemOnceAndSharesNoWorker) {
   }
 }
 
-TEST_F(ExecutorTest, ParallelForStartsOnItsOwnShareAndThenHelps) {
+TEST_F(ExecutorTest, ParallelForStartsOnItsOwnShareAndThenHelpsFromTheFarEnd) {
   HostExecutor host;
   std::vector<int64_t> order;
   ParallelFor(host, 3, 7, [&](int worker, int64_t item) {
     EXPECT_EQ(worker, 2);
     order.push_back(item);
   });
-  EXPECT_EQ(order, (std::vector<int64_t>{5, 6, 0, 1, 2, 3, 4}));
+  EXPECT_EQ(order, (std::vector<int64_t>{5, 6, 2, 1, 0, 4, 3}));
 }
 
 TEST_F(ExecutorTest, ParallelForLendsTheCallersRounding) {
@@ -128,7 +128,9 @@ TEST_F(ExecutorTest, ParallelForLendsTheCallersRounding) {
   };
   std::fesetround(FE_UPWARD);
   HostExecutor host;
-  ParallelFor(host, 3, 3, [&](int, int64_t) { EXPECT_TRUE(rounds_up()); });
+  for (const int items : {3, 7}) {
+    ParallelFor(host, 3, items, [&](int, int64_t) { EXPECT_TRUE(rounds_up()); });
+  }
   EXPECT_TRUE(RunTogether(4, [&] { EXPECT_TRUE(rounds_up()); }));
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
