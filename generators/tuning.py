@@ -116,8 +116,8 @@ def aligned(step: Step) -> Slot | None:
 def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
     """The first pass would wait for memory, so the costliest later one fetches its next tile.
 
-    A lone pass fetches only if all its elements are narrow. Wider ones, and narrow ones beside them,
-    measured faster when left to the hardware.
+    A lone pass fetches only if all its elements are narrow. Wider ones, and narrow ones beside
+    them, measured faster when left to the hardware.
     """
     if step is not (plan.costliest_later_pass or plan.passes[0]):
         return []

@@ -200,7 +200,12 @@ class Checker {
     trial.layouts.assign(seed.inputs.size(),
                          quick_ || random_.OneIn(2) ? Layout::kContiguous : Layout::kTransposed);
 
-    for (; threaded_volume_ <= kMostThreadedElements; threaded_volume_ *= 3) {
+    // A lookup's axis adds to the volume, but not to the work.
+    int64_t most = kMostThreadedElements;
+    for (const Lookup& lookup : subject_.kernel->lookups) {
+      if (lookup.axis != axis) most = 8 * kMostThreadedElements;
+    }
+    for (; threaded_volume_ <= most; threaded_volume_ *= 3) {
       // A multiple of the seed's size is likely to satisfy the same asserts.
       const int64_t times = threaded_volume_ / Volume(seed) + 1;
       const Problem problem = Resized(seed, axis, times * seed.geometry[axis]);

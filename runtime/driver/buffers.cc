@@ -28,8 +28,8 @@ int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 51
 // speed. Neighbouring allocations of a round size do that, and staging the input prevents it.
 bool Schedule::TrailsAnOutput(int slot) const {
   const Slot& input = stage.slots[slot];
-  if (across || !depends_on_addresses() || context.target.vector_bytes < 64 ||
-      input.home != Home::kArray || input.extent != Extent::kElements || !input.read) {
+  if (!depends_on_addresses() || input.home != Home::kArray || input.extent != Extent::kElements ||
+      !input.read) {
     return false;
   }
   for (int i = 0; i < stage.arrays; ++i) {

@@ -32,6 +32,7 @@ bool IsWorthCopying(const Binding& binding, const Lookup& lookup) {
 }  // namespace
 
 bool DenseTable::Replace(const Kernel& kernel, const Target& target, Binding& binding) {
+  if (kernel.plan != "map") return false;  // Strides have a say in the order of summation.
   const auto lookup = std::ranges::find_if(
       kernel.lookups, [&](const Lookup& one) { return IsWorthCopying(binding, one); });
   if (lookup == kernel.lookups.end()) return false;

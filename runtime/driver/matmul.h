@@ -26,10 +26,18 @@ class Matmul {
   Status Prepare();
   void Run();
 
-  // Whether it can run again once the binding's arrays have moved, keeping their alignment. Then
-  // the engine's memory is all that it holds.
-  bool can_repeat() const { return !layout_.has_value(); }
-  gemm::Gemm& engine() { return engine_; }
+  // After Prepare: gives back its memory, to be repeated later. False if it cannot be.
+  bool Keep() {
+    engine_.Release();
+    return !layout_.has_value();
+  }
+  // The binding's arrays may have moved since, keeping their alignment.
+  Status Repeat() {
+    LANEWISE_RETURN_IF_ERROR(engine_.Reserve());
+    Run();
+    engine_.Release();
+    return {};
+  }
 
  private:
   Status DescribeLayout(gemm::Problem& problem);

@@ -33,11 +33,9 @@ class Memo {
   Memo() {}  // NOLINT: leaves the tables untouched, where `= default` would zero them.
 
   // False if such a call cannot be repeated.
-  bool Take(const Context& context, const Instance& instance, const Program& program,
-            const Options& options) {
+  bool Take(const Context& context, const Program& program, const Options& options) {
     plan_.emplace<std::monostate>();
     if (!pattern_.Take(context.kernel, context.binding, binding_)) return false;
-    instance_ = &instance;
     program_ = &program;
     target_name_ = options.target.empty() ? std::string_view() : context.target.name;
     has_scalars_ = !std::ranges::all_of(context.kernel.parameters, &Parameter::is_array);
@@ -48,34 +46,30 @@ class Memo {
   }
 
   bool Follow(std::span<const Argument> arguments, const Options& options) {
-    return options.target == target_name_ && pattern_.Follow(arguments);
+    return options.target == target_name_ && pattern_.Follow(arguments) &&
+           !std::holds_alternative<std::monostate>(plan_);
   }
 
   // After Follow. False, with nothing written, if the call would fail.
-  bool Run(std::span<const Argument> arguments, Executor* executor) {
+  bool Run(const Instance& instance, std::span<const Argument> arguments, Executor* executor) {
     const Kernel& kernel = context_->kernel;
     std::array<Uniform, kMaxParameters> scalars;
-    if ((has_scalars_ && !BindScalars(kernel, *instance_, arguments, scalars.data()).ok()) ||
+    if ((has_scalars_ && !BindScalars(kernel, instance, arguments, scalars.data()).ok()) ||
         !program_->prepare(scalars.data(), binding_.axis_sizes(), uniforms_.data()).empty()) {
       return false;
     }
     for (const Lookup& lookup : kernel.lookups) {
       if (!CheckPositions(kernel, binding_, context_->target, lookup).ok()) return false;
     }
-    if (!threads_.Renew(executor)) Plan();
+    if (!threads_.Renew(executor) && !Plan()) return false;
     if (auto* tile = std::get_if<OneTile>(&plan_)) {
       tile->Run();
-    } else if (auto* matmul = std::get_if<Matmul>(&plan_)) {
-      if (!matmul->engine().Reserve().ok()) return false;
-      matmul->Run();
-      matmul->engine().Release();
-    } else if (auto* schedule = std::get_if<Schedule>(&plan_)) {
-      schedule->layout.Rebase(*context_);
-      return RunStage(*schedule).ok();
-    } else {
-      return false;
+      return true;
     }
-    return true;
+    if (auto* matmul = std::get_if<Matmul>(&plan_)) return matmul->Repeat().ok();
+    auto& schedule = std::get<Schedule>(plan_);
+    schedule.layout.Rebase(*context_);
+    return RunStage(schedule).ok();
   }
 
  private:
@@ -83,9 +77,7 @@ class Memo {
     const Stage& stage = program_->stages[0];
     if (stage.product != nullptr) {
       Matmul& matmul = plan_.emplace<Matmul>(*context_, stage);
-      const bool can_repeat = matmul.Prepare().ok() && matmul.can_repeat();
-      matmul.engine().Release();
-      if (can_repeat) return true;
+      if (matmul.Prepare().ok() && matmul.Keep()) return true;
     } else {
       if (plan_.emplace<OneTile>(*context_, stage).Place()) return true;
       Schedule& schedule = plan_.emplace<Schedule>(*context_, stage);
@@ -95,7 +87,6 @@ class Memo {
     return false;
   }
 
-  const Instance* instance_;
   const Program* program_;
   std::string_view target_name_;  // Empty for the default one.
   bool has_scalars_;
@@ -118,30 +109,30 @@ class Memos {
       Memo& memo = *way.memo;
       if (&way != set.data()) std::swap(way, (&way)[-1]);  // Further from being replaced.
       const Busy busy(is_busy_);
-      return memo.Run(arguments, options.executor);
+      return memo.Run(instance, arguments, options.executor);
     }
     return false;
   }
 
   void Add(const Context& context, const Instance& instance, const Program& program,
            std::span<const Argument> arguments, const Options& options) {
-    if (is_busy_ || !options.variant.empty() || program.stages.size() != 1) return;
+    const bool is_plain = options.variant.empty() &&
+                          (options.target.empty() || options.target == context.target.name);
+    if (is_busy_ || !is_plain || program.stages.size() != 1) return;
     if (++misses_ % kMissesForMemo != 0) return;
     thread_local const Closer closer{this};
     if (!IsCurrent()) Clear();
+    if (spare_ == nullptr) spare_ = new (std::nothrow) Memo;
+    const Busy busy(is_busy_);
+    if (spare_ == nullptr || !spare_->Take(context, program, options)) return;
     Set& set = SetOf(instance, arguments);
     Way& way = *std::find_if(set.begin(), set.end() - 1, [](Way& one) { return !one.program; });
-    if (way.memo == nullptr) way.memo = new (std::nothrow) Memo;
-    const Busy busy(is_busy_);
-    way.program = nullptr;
-    if (way.memo != nullptr && way.memo->Take(context, instance, program, options)) {
-      way.program = instance.program;
-    }
+    way = {instance.program, std::exchange(spare_, way.memo)};
   }
 
  private:
   struct Way {
-    const Program* program;  // Null if the memo is not in use.
+    const Program* program;  // Null if there is no memo.
     Memo* memo;
   };
   using Set = std::array<Way, kWays>;
@@ -183,6 +174,7 @@ class Memos {
 
   void Clear() {
     unloadings_ = unloadings;
+    delete std::exchange(spare_, nullptr);
     for (Set& set : sets_) {
       for (Way& way : set) delete std::exchange(way, {}).memo;
     }
@@ -191,6 +183,7 @@ class Memos {
   bool is_busy_ = false;
   uint32_t misses_ = 0;
   uint64_t unloadings_ = 0;
+  Memo* spare_ = nullptr;  // So that a call that cannot be remembered replaces none.
   std::array<Set, 1 << kSetBits> sets_ = {};
 };
 

@@ -12,8 +12,8 @@
 
 namespace lanewise {
 
-// Of so many calls that a thread does not remember, it remembers the last. So calls that never
-// repeat pay little. A prime, so that in a loop of calls each gets its turn.
+// A thread remembers every 11th call that it had no memo for, so calls that never repeat pay
+// little. A prime, so that in a loop of calls each gets its turn.
 inline constexpr int kMissesForMemo = 11;
 
 // Makes the call if it is like one that this thread remembers. False, with nothing written, if it

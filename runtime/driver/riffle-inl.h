@@ -221,7 +221,7 @@ HWY_INLINE bool RiffleRecords(const Records<kSplit, T>& job) {
 // The records are the shorter lines if they are short, and otherwise those of the sparser side.
 // False if those are far apart: so many at once would evict each other, and need prefetching.
 template <class T>
-bool Riffle(const Lines<T>& lines) {
+bool TransposeWholeVectors(const Lines<T>& lines) {
   constexpr int64_t kFarthest = 2048 / sizeof(T);
   const int64_t from_stride = std::abs(lines.from_stride);
   const int64_t to_stride = std::abs(lines.to_stride);

@@ -179,8 +179,11 @@ void Schedule::CutChunks() {
 // For a tile that one pass reads where it is. The hardware's prefetchers lose their way between
 // tiles, so these are as large as leaves each worker a few.
 int64_t Schedule::LoneTileBytes() const {
-  const auto has_buffer = [](const Slot& slot) { return slot.extent == Extent::kElements; };
-  if (std::ranges::any_of(stage.slots.subspan(stage.arrays), has_buffer)) return kL2TileBytes;
+  for (int i = 0; i < std::ssize(stage.slots); ++i) {
+    const Slot& slot = stage.slots[i];
+    const bool has_buffer = i >= stage.arrays || !IsMemory(slot) || !layout.is_aligned(i);
+    if (slot.extent != Extent::kRows && has_buffer) return kL2TileBytes;
+  }
   const int64_t elements = std::min(rows_ * row_length_ / (4 * workers), kLargestTileBytes);
   return std::clamp(elements * element_bytes_, kL2TileBytes, kLargestTileBytes);
 }

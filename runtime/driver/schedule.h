@@ -72,7 +72,10 @@ class Schedule {
 
   int64_t scratch_bytes() const { return worker_bytes * (workers + (shares_rows ? 1 : 0)); }
   // Whether the choices rest on more of the arrays' addresses than their alignment and aliasing.
-  bool depends_on_addresses() const { return beyond_l2_ && CpuCapabilities().false_dependences; }
+  bool depends_on_addresses() const {
+    return !across && beyond_l2_ && context.target.vector_bytes == 64 &&
+           CpuCapabilities().false_dependences;
+  }
   const Side& lanes() const { return across ? layout.outer : layout.inner; }
   const Side& lines() const { return across ? layout.inner : layout.outer; }
 

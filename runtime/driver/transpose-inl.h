@@ -119,7 +119,7 @@ template <class T>
 bool Transpose(const Lines<T>& lines) {
   if (TransposeRecords<true>(lines) || TransposeRecords<false>(lines)) return true;
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  if (Riffle(lines)) return true;
+  if (TransposeWholeVectors(lines)) return true;
 #endif
   if (TransposeWide(lines)) return true;
   using D = hn::CappedTag<T, 4>;

@@ -104,7 +104,7 @@ bool EveryPlanIsRight(int64_t n, uint8_t mark) {
 }
 
 TEST(Endurance, AMillionCallsLeakNothing) {
-  ASSERT_TRUE(EveryPlanIsRight(3, 1));
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(EveryPlanIsRight(3, 1));  // Until all are remembered.
   const size_t before = mallinfo2().uordblks;
   for (int i = 0; i < 200'000; ++i) ASSERT_TRUE(EveryPlanIsRight(3, 1 + i % 15));
   EXPECT_LT(mallinfo2().uordblks, before + 4096);
