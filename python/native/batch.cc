@@ -19,8 +19,7 @@ namespace {
 // pieces does so sooner.
 constexpr int64_t kAloneFrom = 1 << 19;
 constexpr int64_t kAloneUncutFrom = 1 << 16;
-// Work is counted in elements: about the most for one task, and what a call costs beyond its own.
-constexpr int64_t kWorkPerTask = 1 << 15;
+// Work is counted in elements. This is what a call costs beyond its own.
 constexpr int64_t kWorkPerCall = 1 << 9;
 constexpr int64_t kCutAtMultiplesOf = 64;  // So that no two threads write one cache line.
 
@@ -79,21 +78,29 @@ Status RunPiece(const BatchedCall& call, int64_t first, int64_t count, const Opt
   return Call(*call.kernel, *call.instance, arguments, options);
 }
 
-// Small calls, laid end to end along a line of work, of which each task takes an equal stretch.
-// One parallel region then serves them all, and a thread meets the same arrays at every step.
+// Calls that one parallel region serves together, so that a thread meets the same elements at every
+// step. Each worker takes an equal part of the larger ones, as it did in the operations that made
+// their gradients. The others are laid end to end along a line, of which it takes an equal stretch.
 class SharedCalls {
  public:
+  explicit SharedCalls(int threads) : threads_(threads) {}
+
   // Returns false if the call is too large to belong here.
   bool Add(const BatchedCall& call) {
     const int64_t elements = Elements(call);
     const bool can_cut = elements >= kWorkPerThread && CanCut(call);
     if (elements >= (can_cut ? kAloneFrom : kAloneUncutFrom)) return false;
+    if (can_cut && elements >= threads_ * kWorkPerThread) {
+      parted_.push_back({&call, 0, elements, true});
+      return true;
+    }
     stretches_.push_back({&call, work_, elements, can_cut});
     work_ += elements + kWorkPerCall;
     return true;
   }
 
   int64_t UsefulWorkers() const {
+    if (!parted_.empty()) return threads_;
     // Proving a call independent and handing it to another core costs more than making it.
     return (work_ - 3 * kWorkPerCall * (std::ssize(stretches_) - 1)) / kWorkPerThread;
   }
@@ -101,11 +108,10 @@ class SharedCalls {
   Status Run(int workers, Options options) const {
     SerialExecutor alone;
     Executor& executor = *std::exchange(options.executor, &alone);
-    const int64_t tasks = workers * (1 + work_ / (workers * kWorkPerTask));
     std::vector<Status> failures(workers);
-    ParallelFor(executor, workers, tasks, [&](int worker, int64_t task) {
-      Status status = RunBetween(work_ * task / tasks, work_ * (task + 1) / tasks, options);
-      if (!status.ok()) failures[worker] = std::move(status);
+    ParallelFor(executor, workers, workers, [&](int /*worker*/, int64_t part) {
+      Status status = RunPart(part, workers, options);
+      if (!status.ok()) failures[part] = std::move(status);
     });
     for (const Status& failure : failures) LANEWISE_RETURN_IF_ERROR(failure);
     return {};
@@ -127,6 +133,16 @@ class SharedCalls {
     }
   };
 
+  Status RunPart(int64_t part, int64_t parts, const Options& options) const {
+    for (const Stretch& whole : parted_) {
+      const int64_t first = whole.Before(whole.elements * part / parts);
+      const int64_t end = whole.Before(whole.elements * (part + 1) / parts);
+      LANEWISE_RETURN_IF_ERROR(RunPiece(*whole.call, first, end - first, options));
+    }
+    if (stretches_.empty()) return {};
+    return RunBetween(work_ * part / parts, work_ * (part + 1) / parts, options);
+  }
+
   Status RunBetween(int64_t begin, int64_t end, const Options& options) const {
     auto at = std::ranges::upper_bound(stretches_, begin, {}, &Stretch::start) - 1;
     for (; at != stretches_.end() && at->start < end; ++at) {
@@ -141,6 +157,8 @@ class SharedCalls {
     return {};
   }
 
+  int threads_;
+  std::vector<Stretch> parted_;
   std::vector<Stretch> stretches_;
   int64_t work_ = 0;
 };
@@ -166,7 +184,7 @@ Status RunBatch(std::span<const BatchedCall> calls, const Options& options) {
   SerialExecutor alone;
   Options in_turn = options;
   if (const int threads = options.executor->Concurrency(); threads > 1) {
-    SharedCalls small;
+    SharedCalls small(threads);
     std::vector<const BatchedCall*> large;
     for (const BatchedCall& call : calls) {
       if (!small.Add(call)) large.push_back(&call);

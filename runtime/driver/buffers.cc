@@ -10,10 +10,9 @@
 namespace lanewise {
 namespace {
 
-constexpr int64_t kMostKeptBytes = 4 << 20;  // For each worker.
-constexpr int64_t kShortestSafeLead = 192;   // Bytes; see TrailsAnOutput.
-constexpr int kLeastPrefetchCost = 12;    // Cheaper passes would end up waiting for the prefetches.
-constexpr int64_t kLonePassAhead = 2048;  // Bytes.
+constexpr int64_t kMostKeptBytes = 4 << 20;       // For each worker.
+constexpr int64_t kShortestSafeLead = 192;        // Bytes; see TrailsAnOutput.
+constexpr int64_t kLonePassAhead = 2048;          // Bytes.
 constexpr int64_t kFarthestPrefetch = 256 << 10;  // Bytes. More would not stay in L2.
 
 int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
@@ -67,11 +66,11 @@ Buffer Schedule::DirectBuffer(int number) const {
   const Slot& slot = stage.slots[number];
   const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
   Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false};
-  if (!beyond_l3_ || across || slot.extent != Extent::kElements) return buffer;
+  if (!beyond_l2_ || across || slot.extent != Extent::kElements) return buffer;
   const int64_t next_tile = buffer.stride * lines().capacity();
-  const bool prefetches =
-      stage.cost >= kLeastPrefetchCost && std::abs(next_tile) <= kFarthestPrefetch;
-  buffer.ahead = !revisits_ ? kLonePassAhead : (prefetches ? next_tile : 0);
+  if (revisits_ && std::abs(next_tile) <= kFarthestPrefetch) buffer.ahead = next_tile;
+  if (!beyond_l3_) return buffer;
+  if (!revisits_) buffer.ahead = kLonePassAhead;
 
   // A short line's tail would mix the two kinds of store in one cache line, which is slow.
   const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);

@@ -58,8 +58,10 @@ void GatherRunsForTarget(const GatherJob& job) {
     }
   }
   // The C library's memcpy is slow for a few thousand bytes on AMD CPUs.
-  ForRuns(job, [bytes](uint8_t* to, const uint8_t* from)
-                   HWY_ATTR { CopyLines<uint8_t>({from, 0, to, 0, 1, bytes}, 1); });
+  ForRuns(job, [bytes](uint8_t* to, const uint8_t* from) HWY_ATTR {
+    FillLines(hn::CappedTag<uint8_t, 64>(), Lines<uint8_t>{from, 0, to, 0, 1, bytes},
+              [](auto d, const uint8_t* run, int64_t i) HWY_ATTR { return hn::LoadU(d, run + i); });
+  });
 }
 
 // It does not compare, which SSE2 cannot in 64 bits.

@@ -42,9 +42,19 @@ Source PackFirst(const Schedule& s, const Source& b, std::byte* scratch) {
   return packed;
 }
 
+// Whether the calling thread's last product had the same B, and so has left it in the cache.
+bool IsWarm(const Schedule& s, Locate locate) {
+  static constinit thread_local const void* last = nullptr;
+  const void* b = nullptr;
+  if (s.batches == 1 && !s.transposed) b = s.b.packed() ? s.b.data : locate(0).b;
+  return std::exchange(last, b) == b && b != nullptr && s.b_fits_cache;
+}
+
 // Runs every task. Sums go to `epilogue`, else to the gathered rows, else to the caller's output.
 void RunTasks(const Schedule& s, std::byte* scratch, Locate locate, const Epilogue* epilogue) {
   const Source b = s.pack_b_first ? PackFirst(s, Located(s.b, locate(0).b, scratch), scratch) : s.b;
+  // Streaming is twice as fast with prefetches if B is in memory, and a fifth slower if it is not.
+  const bool prefetch_streams = !IsWarm(s, locate) && s.prefetch;
   const int64_t tasks_per_batch = s.row_tasks * s.column_tasks;
   ForEach(s, s.batches * tasks_per_batch, [&](int worker, int64_t item) {
     int64_t batch = item, row = 0, column = 0;
@@ -67,7 +77,7 @@ void RunTasks(const Schedule& s, std::byte* scratch, Locate locate, const Epilog
                        .c = s.gather_rows ? scratch + s.packed_b_bytes + batch * s.m * s.sums_stride
                                           : static_cast<std::byte*>(operands.c),
                        .c_stride = s.gather_rows ? s.sums_stride : s.c_row_stride};
-    s.variant == Variant::kStreaming ? RunStreams(task) : RunTiles(task);
+    s.variant == Variant::kStreaming ? RunStreams(task, prefetch_streams) : RunTiles(task);
   });
 }
 

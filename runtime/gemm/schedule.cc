@@ -286,10 +286,11 @@ void SizeBuffers(Schedule& s, bool shared_b) {
     s.delivery = Delivery::kBlocks;
     s.writes_output = false;
   }
+  s.b_fits_cache = FitsLastCache(s);
   // With a row or two, the hardware keeps up with a B that is in some cache, at less cost. With one
   // row of vectors narrower than a cache line, it does so across any B.
   const bool hardware_keeps_up =
-      (s.m <= 2 && FitsLastCache(s)) ||
+      (s.m <= 2 && s.b_fits_cache) ||
       (s.m == 1 && reader.stream_across != nullptr && target.vector_bytes < kCacheLine);
   s.prefetch =
       s.variant == Variant::kPacked || (s.variant == Variant::kStreaming && !hardware_keeps_up);

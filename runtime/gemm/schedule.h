@@ -39,6 +39,7 @@ struct Schedule {
   bool in_place;      // Each batch is one block that needs no conversion, and so no tasks.
   bool transposed;    // The tasks compute C's transpose: M and N, and A and B, have traded places.
   bool prefetch;      // Of B.
+  bool b_fits_cache;  // So the product that has just read it has left it there.
   bool pack_b_first;  // All of B is packed before the tasks start, as several of them read it.
   bool gather_rows;   // Whole rows are too few to share out, so tasks fill them together.
   bool keep_sums;     // A task's rows are unfinished between blocks, so each needs its own place.

@@ -229,7 +229,8 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
 }
 
 // Streams `columns` of B past rows of A that have been converted over `depth`.
-void StreamColumns(const Task& task, const Reader& reader, Span columns, Span depth) {
+void StreamColumns(const Task& task, const Reader& reader, Span columns, Span depth,
+                   bool prefetch) {
   const Schedule& s = task.schedule;
   const Kernels& kernels = *s.kernels;
   const Source& b = task.b;
@@ -240,7 +241,7 @@ void StreamColumns(const Task& task, const Reader& reader, Span columns, Span de
   args.rows = task.rows.count;
   args.b_stride = along ? b.line_stride : b.depth_stride;
   args.columns = columns.count;
-  args.prefetch = s.prefetch;
+  args.prefetch = prefetch;
   args.flip = kernels.Flips(b.dtype);
   args.partial = BBuffer(task);
   args.c = sums.data;
@@ -291,7 +292,7 @@ void RunTiles(const Task& task) {
   } while (columns.end() < task.columns.end());
 }
 
-void RunStreams(const Task& task) {
+void RunStreams(const Task& task, bool prefetch) {
   const Schedule& s = task.schedule;
   const Kernels& kernels = *s.kernels;
   const Reader reader = FindReader(kernels, task.b);
@@ -300,7 +301,7 @@ void RunStreams(const Task& task) {
     const Span depth = Part({0, s.k}, k, s.a_depth);
     ConvertA(kernels, task.a, task.rows, depth, ABuffer(task), s.a_stride, Staging(task));
     for (int64_t n = task.columns.first; n < task.columns.end(); n += width) {
-      StreamColumns(task, reader, Part(task.columns, n, width), depth);
+      StreamColumns(task, reader, Part(task.columns, n, width), depth, prefetch);
     }
   }
   Finish(task, task.rows);

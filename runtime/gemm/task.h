@@ -34,6 +34,6 @@ void RunInPlace(const Schedule& schedule, const Operands& operands, std::byte* s
                 int64_t sums_stride);
 
 // The variant "streaming".
-void RunStreams(const Task& task);
+void RunStreams(const Task& task, bool prefetch);
 
 }  // namespace lanewise::gemm
