@@ -58,8 +58,7 @@ class StepPrinter:
             (for_row if once else body).append(declaration)
         if step.is_pass:
             ahead = tuning.prefetched(self._stage, step)
-            into = "Cache::kL2" if self._stage.costliest_later_pass else "Cache::kL1"
-            body += [f"at.Prefetch({self._handle(slot)}, {into});" for slot in ahead]
+            body += [f"at.Prefetch({self._handle(s)}, Fetch::{how});" for s, how in ahead.items()]
         cuts = phases.cut(step)
         printer.cuts = cuts.marks
         body += printer.statements([n for n in step.body if n not in widened.values()], roots)

@@ -113,17 +113,22 @@ def aligned(step: Step) -> Slot | None:
     return next(iter([*streamed(step), *step.writes]), None)
 
 
-def prefetched(plan: StagePlan, step: Step) -> list[Slot]:
-    """The first pass would wait for memory, so the costliest later one fetches its next tile.
+def prefetched(plan: StagePlan, step: Step) -> dict[Slot, str]:
+    """The arrays that a pass fetches ahead, each with its `Fetch` of runtime/simd/cursor-inl.h.
 
-    A lone pass fetches only if all its elements are narrow. Wider ones, and narrow ones beside
-    them, measured faster when left to the hardware.
+    The first pass would wait for memory, so the costliest later one fetches its next tile. A lone
+    pass fetches all its elements if they are narrow, and else, with time to spare, what it updates.
+    Wider ones, and narrow ones beside them, are faster from memory when left to the hardware.
     """
     if step is not (plan.costliest_later_pass or plan.passes[0]):
-        return []
+        return {}
     slots = [
         slot
         for slot in plan.passes[0].reads.values()
         if slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
     ]
-    return slots if plan.costliest_later_pass or all(s.dtype.bits < 32 for s in slots) else []
+    if plan.costliest_later_pass:
+        return dict.fromkeys(slots, "kNextTile")
+    if all(slot.dtype.bits < 32 for slot in slots):
+        return dict.fromkeys(slots, "kToRead")
+    return {slot: "kToUpdate" for slot in slots if slot in step.writes and step.cost > 12}

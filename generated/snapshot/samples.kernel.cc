@@ -122,7 +122,7 @@ void Pass2(const Tile& tile) {
     const auto max = row.Load(max_at);
     row.Fold(Unroll<2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
-      at.Prefetch(x_at, Cache::kL2);
+      at.Prefetch(x_at, Fetch::kNextTile);
       // samples.kernel:19: y = softmax(x, over=n)
       const auto e = op.ExpNonPositive(op.Sub(x, max));
       at.Sum(sum, e);

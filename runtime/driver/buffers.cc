@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t kMostKeptBytes = 4 << 20;       // For each worker.
 constexpr int64_t kShortestSafeLead = 192;        // Bytes; see TrailsAnOutput.
+constexpr int64_t kUpdateAhead = 1024;            // Bytes.
 constexpr int64_t kLonePassAhead = 2048;          // Bytes.
 constexpr int64_t kFarthestPrefetch = 256 << 10;  // Bytes. More would not stay in L2.
 
@@ -62,15 +63,25 @@ bool Schedule::IsOverwritten(int slot) const {
   return lanewise::IsOverwritten(stage, slot, [&](int i) { return layout.origin(i); });
 }
 
+// Which passes use the distance, and how, is up to generators/tuning.py.
+int64_t Schedule::PrefetchDistance(const Slot& slot, int64_t line_stride) const {
+  if (revisits_) {
+    const int64_t next_tile = line_stride * lines().capacity();
+    return beyond_l2_ && std::abs(next_tile) <= kFarthestPrefetch ? next_tile : 0;
+  }
+  // What is updated may be in another core's cache if it is small. If not, only narrow elements
+  // gain.
+  if (!beyond_l2_) return slot.read && slot.written ? kUpdateAhead : 0;
+  return beyond_l3_ && SizeOf(slot.dtype) < 4 ? kLonePassAhead : 0;
+}
+
 Buffer Schedule::DirectBuffer(int number) const {
   const Slot& slot = stage.slots[number];
   const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
   Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false};
-  if (!beyond_l2_ || across || slot.extent != Extent::kElements) return buffer;
-  const int64_t next_tile = buffer.stride * lines().capacity();
-  if (revisits_ && std::abs(next_tile) <= kFarthestPrefetch) buffer.ahead = next_tile;
+  if (across || slot.extent != Extent::kElements) return buffer;
+  buffer.ahead = PrefetchDistance(slot, buffer.stride);
   if (!beyond_l3_) return buffer;
-  if (!revisits_) buffer.ahead = kLonePassAhead;
 
   // A short line's tail would mix the two kinds of store in one cache line, which is slow.
   const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);

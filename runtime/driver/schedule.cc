@@ -197,9 +197,8 @@ void Schedule::CutAlong() {
   if (stage.reduces) {
     CutChunks();
   } else {
-    // A transposed tile is square if it has the rows, unless a lookup pays for each of its lines.
-    const int64_t tallest = context.kernel.lookups.empty() ? transposed_side : 2 * kTransposedLines;
-    const int64_t height = transposed ? std::clamp(rows_, kTransposedLines, tallest) : 1;
+    // A transposed tile is square if it has the rows.
+    const int64_t height = transposed ? std::clamp(rows_, kTransposedLines, transposed_side) : 1;
     int64_t most = std::max(tile / height, transposed_side);
     if (rows_ == 1) most = EvenPiece(row_length_, most, workers, kLineElements);
     layout.inner.Cut(most, most);

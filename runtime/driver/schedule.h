@@ -108,6 +108,7 @@ class Schedule {
   bool TrailsAnOutput(int slot) const;
   bool IsDirect(int slot) const;
   bool IsOverwritten(int slot) const;
+  int64_t PrefetchDistance(const Slot& slot, int64_t line_stride) const;
   Buffer DirectBuffer(int slot) const;
   void PlaceBuffers();
   bool SkipsCopy() const;

@@ -25,7 +25,11 @@ inline constexpr bool kCheapMasks = !HWY_MEM_OPS_MIGHT_FAULT;
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
-enum class Cache : uint8_t { kL1, kL2 };
+enum class Fetch : uint8_t {
+  kNextTile,  // Into L2.
+  kToRead,
+  kToUpdate,  // Also takes the line from other cores, which a store would have to wait for.
+};
 
 // A copy of a slot's operand, which stores cannot alias, so that it stays in registers.
 template <class T, Extent kExtent>
@@ -182,13 +186,19 @@ struct Cursor {
 
   // Starts fetching what comes later, so that memory works while this pass computes.
   template <class T>
-  HWY_INLINE void Prefetch(const Elements<T>& slot, Cache into) const {
+  HWY_INLINE void Prefetch(const Elements<T>& slot, Fetch fetch) const {
     if constexpr (!HWY_HAVE_SCALABLE && !kAcross && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
       // Once for each cache line is enough.
       if (pairing != Pairing::kLines && unrolled * kBytes % kCacheLineBytes != 0) return;
       const char* later = reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead();
-      into == Cache::kL1 ? __builtin_prefetch(later, 0, 3) : __builtin_prefetch(later, 0, 2);
+      if (fetch == Fetch::kNextTile) __builtin_prefetch(later, 0, 2);
+      if (fetch == Fetch::kToRead) __builtin_prefetch(later, 0, 3);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+      // The built-in would need a feature that Highway's targets do not name.
+      if (fetch == Fetch::kToUpdate && slot.ahead() != 0)
+        asm volatile("prefetchw %0" : : "m"(*later));
+#endif
     }
   }
 

@@ -73,7 +73,7 @@ struct InPhase : Whole {
   // clang-format off
   template <class Slot, class V> HWY_INLINE void Store(const Slot& slot, V value) const { if (now == kPhases - 1) Whole::Store(slot, value); }
   template <class Slot, class V> HWY_INLINE void Write(const Slot& slot, V value) const { if (now == kPhases - 1) Whole::Write(slot, value); }
-  template <class Slot> HWY_INLINE void Prefetch(const Slot& slot, Cache into) const { if (now == 0) Whole::Prefetch(slot, into); }
+  template <class Slot> HWY_INLINE void Prefetch(const Slot& slot, Fetch fetch) const { if (now == 0) Whole::Prefetch(slot, fetch); }
   // clang-format on
 };
 
