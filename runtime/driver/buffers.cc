@@ -69,10 +69,9 @@ int64_t Schedule::PrefetchDistance(const Slot& slot, int64_t line_stride) const 
     const int64_t next_tile = line_stride * lines().capacity();
     return beyond_l2_ && std::abs(next_tile) <= kFarthestPrefetch ? next_tile : 0;
   }
-  // What is updated may be in another core's cache if it is small. If not, only narrow elements
-  // gain.
-  if (!beyond_l2_) return slot.read && slot.written ? kUpdateAhead : 0;
-  return beyond_l3_ && SizeOf(slot.dtype) < 4 ? kLonePassAhead : 0;
+  if (beyond_l3_) return SizeOf(slot.dtype) < 4 ? kLonePassAhead : 0;
+  // What is updated may be in another core's cache. From L3 alone, the hardware fetches it faster.
+  return slot.read && slot.written && (!beyond_l2_ || workers > 1) ? kUpdateAhead : 0;
 }
 
 Buffer Schedule::DirectBuffer(int number) const {
