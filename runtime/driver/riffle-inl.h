@@ -143,16 +143,16 @@ void RiffleDense(const Records<kSplit, T> job) {
   HWY_UNROLL(1)
   for (int64_t next = 0; next < job.count; next += kLanes) {
     const int64_t first = std::min(next, job.count - kLanes);
-    job.template Exchange<kFields, true>(job.planes + first, kFields,
-                                         [&](auto& vector, int i) HWY_ATTR {
-                                           T* at = job.records + first * kFields + i * kLanes;
-                                           FetchAhead(at);
-                                           if constexpr (kSplit) {
-                                             vector = hn::LoadU(d, at);
-                                           } else {
-                                             hn::StoreU(vector, d, at);
-                                           }
-                                         });
+    const auto move = [&](auto& vector, int i) HWY_ATTR {
+      T* at = job.records + first * kFields + i * kLanes;
+      FetchAhead(at);
+      if constexpr (kSplit) {
+        vector = hn::LoadU(d, at);
+      } else {
+        hn::StoreU(vector, d, at);
+      }
+    };
+    job.template Exchange<kFields, true>(job.planes + first, kFields, move);
   }
 }
 
@@ -165,7 +165,8 @@ HWY_INLINE void MovePadded(V& vector, T* record, int64_t pitch, int64_t used) {
     auto lower = hn::LowerHalf(half, vector);
     auto upper = hn::UpperHalf(half, vector);
     MovePadded<kFields, kSplit>(lower, record, pitch, used);
-    MovePadded<kFields, kSplit>(upper, record + hn::MaxLanes(half) * pitch, pitch, used);
+    constexpr int64_t kLowerRecords = hn::MaxLanes(half);  // Signed, as the pitch may be negative.
+    MovePadded<kFields, kSplit>(upper, record + kLowerRecords * pitch, pitch, used);
     if constexpr (kSplit) vector = hn::Combine(d, upper, lower);
   } else if constexpr (kSplit) {
     if (used < kFields) FetchAhead(record);
