@@ -192,7 +192,7 @@ nb::object Arguments::Finish() const {
       written_tensors[written++] = operands_[i].object.ptr();
     }
   }
-  if (written > 0) BumpVersions(std::span(written_tensors).first(written));
+  BumpVersions(std::span(written_tensors).first(written));
   if (count <= 1) return count == 0 ? nb::none() : Result(outputs[0]);
   nb::object tuple = nb::steal(PyTuple_New(count));
   if (!tuple.is_valid()) nb::raise_python_error();

@@ -75,8 +75,8 @@ struct Deck {
   template <std::array<T, kLanes> kOrder>
   static HWY_INLINE hn::Vec<D> Shuffle(hn::Vec<D> first, hn::Vec<D> second) {
     auto order = hn::SetTableIndices(D(), kOrder.data());
-    asm(""
-        : "+v"(order.raw));  // Or clang would merge shuffles, and need a register for each order.
+    // Or clang would merge shuffles, and need a register for each order.
+    asm("" : "+v"(order.raw));
     return hn::TwoTablesLookupLanes(D(), first, second, order);
   }
 };
@@ -100,7 +100,7 @@ struct Records {
         fields(kSplit ? lines.width : lines.height),
         count(kSplit ? lines.height : lines.width) {}
 
-  // Moves a vector of each of `used` planes. `move(deck, i)` moves vector i of the records.
+  // Moves a vector of each of `used` planes. `move(vector, i)` moves vector i of the records.
   template <int kVectors, bool kDense, class Move>
   HWY_INLINE void Exchange(T* plane, int64_t used, const Move& move) const {
     const hn::Full512<T> d;
