@@ -1,6 +1,9 @@
 #include "runtime/call.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
 #include <variant>
 
 #include "runtime/driver/binding.h"
@@ -49,6 +52,37 @@ bool WritesAnything(const Kernel& kernel, const Binding& binding) {
     if (kernel.parameters[i].is_written() && !binding.footprint(i).empty()) return true;
   }
   return false;
+}
+
+const Array* FindModel(const Kernel& kernel, std::span<const Argument> arguments,
+                       std::span<const Axis> axes) {
+  for (size_t i = 0; i < std::min(arguments.size(), kernel.parameters.size()); ++i) {
+    const Array* array = std::get_if<Array>(&arguments[i]);
+    if (array == nullptr || !std::ranges::equal(kernel.parameters[i].axes, axes)) continue;
+    bool repeats = false;
+    for (int d = 0; d < array->rank; ++d) repeats |= array->shape[d] > 1 && array->strides[d] == 0;
+    if (!repeats) return array;
+  }
+  return nullptr;
+}
+
+// Sets the strides. A dimension of one element, whose stride says nothing, keeps its place.
+void LayOutLike(const Array* model, Shape& shape) {
+  std::array<int, kMaxRank> order;
+  for (int i = 0; i < shape.rank; ++i) {
+    order[i] = i;
+    if (model == nullptr || shape.sizes[i] <= 1) continue;
+    for (int at = i, before = i - 1; before >= 0; --before) {
+      if (shape.sizes[before] <= 1) continue;
+      if (std::abs(model->strides[order[before]]) >= std::abs(model->strides[i])) break;
+      std::swap(order[before], order[std::exchange(at, before)]);
+    }
+  }
+  int64_t stride = 1;
+  for (int i = shape.rank - 1; i >= 0; --i) {
+    shape.strides[order[i]] = stride;
+    stride *= std::max<int64_t>(shape.sizes[order[i]], 1);
+  }
 }
 
 [[gnu::noinline]] Status CheckAndRun(const Kernel& kernel, const Instance& instance,
@@ -123,8 +157,12 @@ Status InferShape(const Kernel& kernel, std::span<const Argument> arguments, siz
         fits && position < kMaxRank && Scale(count, std::max<int64_t>(binding.size(dimension), 1));
     if (fits) shape.sizes[shape.rank++] = binding.size(dimension);
   });
-  if (fits) return {};
-  return ArgumentError(kInvalidValue, kernel, parameter, "would have too many axes or elements");
+  if (!fits) {
+    return ArgumentError(kInvalidValue, kernel, parameter, "would have too many axes or elements");
+  }
+  const bool has_order = shape.rank > 1 && !binding.IsEmpty(axes);
+  LayOutLike(has_order ? FindModel(kernel, arguments, axes) : nullptr, shape);
+  return {};
 }
 
 }  // namespace lanewise

@@ -31,9 +31,12 @@ Status FindInstance(const Kernel& kernel, std::span<const Argument> arguments,
 struct Shape {
   int rank;
   std::array<int64_t, kMaxRank> sizes;
+  std::array<int64_t, kMaxRank> strides;  // In elements, with no gaps.
 };
 
-// Finds the shape that the omitted `Out` with number `parameter` must have.
+// Finds the shape that the omitted `Out` with number `parameter` must have. Its dimensions lie in
+// memory like those of the first argument that has the same axes and repeats no element, so that
+// the call need not transpose. If there is none, they are in C order.
 Status InferShape(const Kernel& kernel, std::span<const Argument> arguments, size_t parameter,
                   Shape& shape);
 

@@ -35,9 +35,9 @@ _DTYPES = [getattr(torch, name) for name in DTYPES.values()]
 _CPU = torch.device("cpu")
 
 
-def empty(shape: list[int], dtype: int) -> Tensor:
+def empty(shape: list[int], strides: list[int], dtype: int) -> Tensor:
     try:
-        return torch.empty(shape, dtype=_DTYPES[dtype], device=_CPU)
+        return torch.empty_strided(shape, strides, dtype=_DTYPES[dtype], device=_CPU)
     except RuntimeError as error:
         raise MemoryError(f"cannot allocate a tensor of shape {shape}: {error}") from None
 

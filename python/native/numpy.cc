@@ -73,8 +73,10 @@ Status ReadNumPy(nb::handle array, Operand& operand) {
 }
 
 nb::object NewNumPyArray(DType dtype, const Shape& shape) {
+  std::array<int64_t, kMaxRank> strides;
+  for (int i = 0; i < shape.rank; ++i) strides[i] = shape.strides[i] * SizeOf(dtype);
   PyObject* array = PyArray_NewFromDescr(&PyArray_Type, NewDescriptor(dtype), shape.rank,
-                                         shape.sizes.data(), nullptr, nullptr, 0, nullptr);
+                                         shape.sizes.data(), strides.data(), nullptr, 0, nullptr);
   if (array == nullptr) nb::raise_python_error();
   return nb::steal(array);
 }

@@ -66,7 +66,7 @@ Status ReadArray(nb::handle object, TorchModes& modes, Operand& operand);
 // left to the call to refuse a float for an int, and the like.
 Status ReadScalar(nb::handle object, DType wanted, Argument& scalar);
 
-// Makes an uninitialized array in C order: a tensor if `leader` is one, else a NumPy array.
+// Makes an uninitialized array: a tensor if `leader` is one, else a NumPy array.
 Status Allocate(const Operand* leader, DType dtype, const Shape& shape, TorchModes& modes,
                 Operand& operand);
 

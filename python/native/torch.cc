@@ -88,13 +88,12 @@ bool TryDescribe(nb::handle tensor, Operand& operand) {
          !HasNoStorage(tensor, operand);
 }
 
-// Whether `tensor` is an ordinary one, in C order, with that type and shape.
+// Whether `tensor` is an ordinary one, with that type, shape and strides.
 bool IsModelFor(const Operand& tensor, DType dtype, const Shape& shape) {
   if (tensor.owner.is_valid() || tensor.dtype != dtype || tensor.rank != shape.rank) return false;
-  int64_t stride = SizeOf(dtype);
-  for (int i = shape.rank - 1; i >= 0; --i) {
-    if (tensor.shape[i] != shape.sizes[i] || tensor.strides[i] != stride) return false;
-    stride *= shape.sizes[i];
+  for (int i = 0; i < shape.rank; ++i) {
+    if (tensor.shape[i] != shape.sizes[i]) return false;
+    if (tensor.strides[i] != shape.strides[i] * SizeOf(dtype)) return false;
   }
   return true;
 }
@@ -139,8 +138,13 @@ Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, To
     return ReadArray(torch->empty_like(leader.object), modes, operand);
   }
   nb::list sizes;
-  for (int i = 0; i < shape.rank; ++i) sizes.append(shape.sizes[i]);
-  LANEWISE_RETURN_IF_ERROR(ReadArray(torch->empty(sizes, static_cast<int>(dtype)), modes, operand));
+  nb::list strides;
+  for (int i = 0; i < shape.rank; ++i) {
+    sizes.append(shape.sizes[i]);
+    strides.append(shape.strides[i]);
+  }
+  const nb::object tensor = torch->empty(sizes, strides, static_cast<int>(dtype));
+  LANEWISE_RETURN_IF_ERROR(ReadArray(tensor, modes, operand));
   AskForHugePages(operand.data, bytes);
   return {};
 }

@@ -151,6 +151,29 @@ TEST(CallTest, InfersOmittedOutputs) {
   EXPECT_EQ(instance->dtypes[1], DType::kBF16);
 }
 
+TEST(CallTest, AnOmittedOutputLiesLikeItsInput) {
+  using Sizes = std::vector<int64_t>;
+  const Kernel* kernel = nullptr;
+  ASSERT_TRUE(FindKernel("kernels.cast", kernel).ok());
+  Floats values(1000);
+  const auto strides_like = [&](Sizes sizes, Sizes strides) {
+    for (int64_t& stride : strides) stride *= sizeof(float);
+    const std::array<Argument, 1> arguments = {Array{&values[500], DType::kF32, false,
+                                                     static_cast<int>(sizes.size()), sizes.data(),
+                                                     strides.data()}};
+    Shape shape;
+    EXPECT_TRUE(InferShape(*kernel, arguments, 1, shape).ok());
+    return Sizes(shape.strides.begin(), shape.strides.begin() + shape.rank);
+  };
+  EXPECT_EQ(strides_like({2, 3, 4}, {100, -20, 2}), (Sizes{12, 4, 1}));
+  EXPECT_EQ(strides_like({2, 3, 4}, {1, 2, 6}), (Sizes{1, 2, 6}));
+  EXPECT_EQ(strides_like({2, 3, 4, 5}, {120, 1, 30, 6}), (Sizes{60, 1, 15, 3}));
+  EXPECT_EQ(strides_like({2, 1, 4}, {4, 99, 1}), (Sizes{4, 4, 1}));
+  EXPECT_EQ(strides_like({2, 1, 4}, {1, 0, 2}), (Sizes{1, 2, 2}));
+  EXPECT_EQ(strides_like({2, 3, 4}, {0, 1, 3}), (Sizes{12, 4, 1}));
+  EXPECT_EQ(strides_like({2, 0, 4}, {1, 2, 2}), (Sizes{4, 4, 1}));
+}
+
 TEST(CallTest, PackedWeightsServeEitherLayoutAndAnyTarget) {
   Floats weights = {1, 2, 3, 4, 5, 6};
   Packed<float> packed;

@@ -179,3 +179,13 @@ def test_a_packed_matrix_is_a_copy_that_stands_in_for_it():
         lw.pack(ones(3))
     with pytest.raises(TypeError, match="argument 'b' must be an array"):
         lw.pack([[1.0]])
+
+
+def test_a_new_output_lies_like_the_first_array_with_its_axes():
+    x = np.arange(24, dtype=np.float32).reshape(2, 3, 4).transpose(2, 0, 1)
+    y = kernels.cast(x, out_dtype="f64")
+    assert y.strides == x.astype(np.float64).strides
+    np.testing.assert_array_equal(y, x)
+    assert kernels.swiglu(np.broadcast_to(ones(3), x.shape), x).strides == x.strides
+    assert kernels.row_sum(x).flags.c_contiguous
+    assert kernels.matmul(ones(4, 4).T, ones(4, 4).T).flags.c_contiguous

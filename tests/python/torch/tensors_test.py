@@ -175,10 +175,12 @@ def test_pytorchs_threads_give_the_same_bits_and_a_forked_child_finishes():
     assert process.exitcode == 0
 
 
-def test_a_new_output_owes_nothing_to_the_first_argument():
+def test_a_new_output_is_a_plain_tensor_in_the_layout_that_pytorch_gives():
     matrix = torch.randn(4, 6)
+    images = torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last)
+    large = torch.randn(1200, 1000).T
     with torch.no_grad():
-        for x in (matrix, matrix.T, matrix[:, :3], torch.nn.Parameter(matrix)):
-            y = lw.kernels.silu(x)
-            assert (type(y), y.is_contiguous(), y.requires_grad) == (torch.Tensor, True, False)
-            torch.testing.assert_close(y, torch.nn.functional.silu(x))
+        for x in (matrix, matrix.T, matrix[:, :3], torch.nn.Parameter(matrix), images, large):
+            y, expected = lw.kernels.silu(x), torch.nn.functional.silu(x)
+            assert (type(y), y.requires_grad) == (torch.Tensor, False)
+            torch.testing.assert_close(y, expected, check_stride=True)
