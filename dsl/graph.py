@@ -19,7 +19,9 @@ _UNIFORM_LEAVES = (Op.CONST, Op.SCALAR, Op.SIZE)
 class Graph:
     """The nodes of one instance, beside those of the file's constants."""
 
-    def __init__(self, constants: "Graph | None" = None) -> None:
+    def __init__(self, constants: "Graph | None" = None, *, limited: bool = True) -> None:
+        """Only what a spec itself computes is `limited`, not what a later pass makes of it."""
+        self._limited = limited
         self.span: Span = START  # Given to new nodes.
         self._nodes: dict[Hashable, Node] = {}
         self._inherited: dict[Hashable, Node] = constants._nodes if constants else {}
@@ -38,7 +40,7 @@ class Graph:
         key = op, args, value_type, attr.hex() if isinstance(attr, float) else attr
         if known := self._nodes.get(key) or self._inherited.get(key):
             return known
-        if len(self._nodes) == MAX_VALUES:
+        if self._limited and len(self._nodes) == MAX_VALUES:
             message = f"this kernel computes more than {MAX_VALUES:,} values"
             raise FatalError(self.span, message, "split it; every call of a helper is inlined")
         if axes is None:

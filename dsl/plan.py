@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dsl.diagnostics import PlanError
+from dsl.division import lower_divisions
 from dsl.fusion import fuse
 from dsl.hoisting import repeated_values
 from dsl.ir import LEADING, Instance, Kernel, Node
@@ -92,7 +93,7 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 
 
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
-    plan = _arrange_best(kernel, fuse(find_product(instance)))
+    plan = _arrange_best(kernel, fuse(lower_divisions(find_product(instance))))
     narrowed = narrow_indices(plan.instance)
     if narrowed.stores == plan.instance.stores:
         return plan

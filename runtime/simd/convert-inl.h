@@ -138,9 +138,12 @@ HWY_INLINE VectorOf<T, D> ToInteger(D d, V value) {
     const auto clamped = hn::Clamp(hn::IfThenZeroElse(hn::IsNaN(value), value),
                                    hn::Set(from, std::numeric_limits<T>::min()),
                                    hn::Set(from, std::numeric_limits<T>::max()));
-    const auto rounded =
-        hn::ConvertInRangeTo(hn::RebindToSigned<decltype(from)>(), hn::Round(clamped));
-    return hn::DemoteTo(to, rounded);
+    const hn::Rebind<int32_t, D> words;
+    if constexpr (sizeof(From) == 8) {  // Not by way of i64, which AVX2 cannot convert to.
+      return ToInteger<T>(d, hn::DemoteInRangeTo(words, hn::Round(clamped)));
+    } else {
+      return hn::DemoteTo(to, hn::ConvertInRangeTo(words, hn::Round(clamped)));
+    }
   }
 }
 
