@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, Store, in_order, needed
 from dsl.ops import Kind, Op
 
+_MOST_REPEATED = 8  # Instructions.
+
 
 @dataclass(eq=False)
 class Stage:
@@ -156,10 +158,27 @@ class Splitter:
         for number in reversed(range(max(ready, 0), len(self._stages))):
             stage = self._stages[number]
             if stage.reducers and axes in (stage.outer, stage.axes):
-                return stage
+                return None if self._is_better_as_map(number, stores) else stage
             if self._may_read(number, axes):
                 break
         return None
+
+    def _is_better_as_map(self, number: int, stores: list[Store]) -> bool:
+        """Whether the stores read something that is constant along stretches of the stage's rows.
+
+        Group norm's weights are. This stage would spread them into buffers, while a map takes each
+        stretch for a row. That repays reading the elements again, if little is computed again too.
+        """
+        stage = self._stages[number]
+        axes = self._kernel.parameter(stores[0].parameter).axes
+        if self._sees_product or len(stage.inner) < 2 or not axes or axes[-1] not in stage.inner:
+            return False
+        _, reduced = self._needed(number, stage.reducers)
+        row_values = {node for node in self._nodes if node.axes.isdisjoint(stage.inner)}
+        _, nodes = needed((store.value for store in stores), row_values.__contains__)
+        stretched = {n for n in nodes if n.op is Op.LOAD and axes[-1] not in n.axes}
+        repeated = sum(node.op.cost for node in set(nodes).intersection(reduced))
+        return bool(stretched.difference(reduced)) and repeated <= _MOST_REPEATED
 
     def _add_map_stage(self, stage: Stage, values: list[Node]) -> None:
         """Goes before a product's epilogue if it can, since that one's stores cannot wait."""
