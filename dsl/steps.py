@@ -181,15 +181,21 @@ class Sequencer:
         if not scans:
             return Fold(node, partial, result)
         # An input can be scanned where it is, unless the pass may have written over it.
-        if (
-            operand.op is Op.LOAD
-            and self._dtypes[str(operand.attr)] is operand.type
-            and not in_place
-        ):
-            return Fold(node, partial, result, self._slot(operand))
+        if not in_place and (scanned := self._scanned_input(node)):
+            return Fold(node, partial, result, self._slot(scanned))
         source = Slot(Home.SCRATCH, Extent.ELEMENTS, operand.type, operand)
         step.writes[source] = operand
         return Fold(node, partial, result, source)
+
+    def _scanned_input(self, reducer: Node) -> Node | None:
+        """The reduced elements, if they are an input's. An exact sum widens floats as it scans."""
+        operand = reducer.args[0]
+        if is_exact(reducer) and operand.op is Op.CAST and operand.attr is DType.F64:
+            operand = operand.args[0]
+        if operand.op is not Op.LOAD:
+            return None
+        dtype = self._dtypes[str(operand.attr)]
+        return operand if (dtype.is_float if is_exact(reducer) else dtype is operand.type) else None
 
     def _varies(self, axes: Axes) -> bool:
         return not axes.isdisjoint(self._stage.inner)

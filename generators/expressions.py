@@ -16,7 +16,7 @@ _LONGEST_QUOTE = 80
 
 # What the templates and skeletons declare around the printed statements.
 _TAKEN = """op Op tile Tile row at Walk Lanes Lift Unroll Elements Columns Rows Sum Max Min F16 BF16
-MaxMagnitude Abreast Phases After Uniform Scalars ForRowValues scalars sizes uniforms"""
+MaxMagnitude LookedUp Abreast Phases After Uniform Scalars ForRowValues scalars sizes uniforms"""
 
 
 class Printer:

@@ -53,7 +53,8 @@ class StepPrinter:
         for node, slot in step.reads.items():
             once = step.is_pass and slot.extent is Extent.ROWS
             method = "LoadAsF64" if node in widened else "Load"
-            load = f"{'row' if once else 'at'}.{method}({self._handle(slot)})"
+            line = ".Line(at.line)" if _lists_lines(slot) else ""
+            load = f"{'row' if once else 'at'}.{method}({self._handle(slot)}{line})"
             declaration = printer.declare(widened.get(node, node), load, _name(printer, slot))
             (for_row if once else body).append(declaration)
         if step.is_pass:
@@ -117,7 +118,8 @@ class StepPrinter:
 
     def _handle(self, slot: Slot) -> str:
         if slot not in self._handles:
-            self._declare(slot, f"{slot.extent.name.title()}<{cpp.TYPES[slot.dtype]}>")
+            kind = "LookedUp" if _lists_lines(slot) else slot.extent.name.title()
+            self._declare(slot, f"{kind}<{cpp.TYPES[slot.dtype]}>")
         return self._handles[slot]
 
     def _declare(self, slot: Slot, handle_type: str) -> str:
@@ -125,6 +127,10 @@ class StepPrinter:
         self._setup.append(f"const {handle_type} {name}(tile, {self._stage.slots[slot]});")
         self._handles[slot] = name
         return name
+
+
+def _lists_lines(slot: Slot) -> bool:
+    return slot.home is Home.LOOKUP and slot.extent is Extent.ELEMENTS
 
 
 def _name(printer: Printer, slot: Slot) -> str:

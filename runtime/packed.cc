@@ -54,14 +54,7 @@ Status Pack(const Array& matrix, std::shared_ptr<const PackedArray>& packed) {
   if (made->elements_ == nullptr) {
     return Error(StatusCode::kOutOfMemory, "pack: no memory for a matrix of ", ShapeText(matrix));
   }
-  if (rows * columns > 0) {
-    const auto* from = static_cast<const std::byte*>(matrix.data);
-    Copy(*target, {size,
-                   rows,
-                   columns,
-                   {from, matrix.strides[0], matrix.strides[1]},
-                   {made->elements_.get(), columns * size, size}});
-  }
+  if (rows * columns > 0) CopyInOrder(*target, matrix, made->elements_.get());
   packed = std::move(made);
   return {};
 }

@@ -53,6 +53,17 @@ struct Operand {
   bool streams;    // An output too large for any cache, so stores should bypass them.
 };
 
+// An array's short lines in a tile, among which the hardware's prefetchers would lose their way.
+struct Lead {
+  const std::byte* data;
+  int64_t stride;
+  int64_t line_bytes;
+  int64_t ahead;  // As in Operand.
+};
+
+// Few enough streams for prefetchers and cache sets, and enough to spread the cost of partials.
+inline constexpr int kSweepLines = 8;
+
 // `lines` runs of `width` adjacent elements. Walking along, a line is a piece of one row; walking
 // across, it has one element of each row. A row step gets one line, of one value for each row.
 struct Tile {
@@ -62,6 +73,8 @@ struct Tile {
   const Uniform* uniforms;
   bool in_place = true;     // If not, no output is also read, so an element may be computed twice.
   bool is_one_row = false;  // The lines read the same row values, though each leaves its own folds.
+  int sweep = kSweepLines;  // Walking across, the lines that each vector of rows takes at a time.
+  std::span<const Lead> leads = {};  // Walking along, a pass prefetches these a line at a time.
 };
 
 using SlotId = uint16_t;
@@ -70,7 +83,7 @@ enum class Home : uint8_t {
   kArray,        // `id` counts the kernel's parameters, then the program's temporaries.
   kSharedTotal,  // An f64 array, likewise, that what is written gets added to atomically.
   kIndex,        // The positions along axis `id`, as i64 or i32.
-  kLookup,       // What the kernel's lookup number `id` reads.
+  kLookup,       // What lookup `id` reads. Of kElements, the operand lists each line's address.
   kSums,         // A block of the stage's matrix product.
   kFactor,       // An array that only the product reads.
   kScratch,      // A row value, or elements needed only until their pass ends.

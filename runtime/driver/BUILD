@@ -14,5 +14,6 @@ cc_library(
         "//runtime:target",
         "//runtime/gemm",
         "//runtime/simd:config",
+        "//runtime/simd:prefetch",
     ],
 )

@@ -14,12 +14,16 @@ constexpr int64_t kMostKeptBytes = 4 << 20;       // For each worker.
 constexpr int64_t kShortestSafeLead = 192;        // Bytes; see TrailsAnOutput.
 constexpr int64_t kUpdateAhead = 1024;            // Bytes.
 constexpr int64_t kLonePassAhead = 2048;          // Bytes.
+constexpr int64_t kLongestLead = 1024;            // Bytes. The hardware follows longer lines.
+constexpr int64_t kLeadAhead = 4096;              // Bytes.
 constexpr int64_t kFarthestPrefetch = 256 << 10;  // Bytes. More would not stay in L2.
 
 int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
 
 // Lines whose stride is a large power of two would fight over the same cache sets.
 int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 512 == 0 ? 64 : 0); }
+
+Buffer InScratch(int64_t stride, int64_t bytes) { return {0, stride, bytes, 0, false, 0, 0}; }
 
 }  // namespace
 
@@ -39,9 +43,9 @@ bool Schedule::TrailsAnOutput(int slot) const {
       continue;
     }
     // Beyond the cache, an update in place loses more by a copy than by waiting.
-    if (beyond_l3_ && output.read) continue;
+    if (beyond_l3 && output.read) continue;
     // Stores that bypass the cache are matched on fewer bits.
-    const intptr_t period = beyond_l3_ ? 4 << 10 : 64 << 10;
+    const intptr_t period = beyond_l3 ? 4 << 10 : 64 << 10;
     const intptr_t lead = (layout.origin(i) - layout.origin(slot)) & (period - 1);
     if (lead > 0 && lead < kShortestSafeLead) return true;
   }
@@ -59,6 +63,15 @@ bool Schedule::IsDirect(int slot) const {
   return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
 }
 
+// Whether each line of a lookup is a run of adjacent elements in its table.
+bool Schedule::LiesInTable(int slot) const {
+  const Slot& lookup = stage.slots[slot];
+  const Dimension& lane = lanes().last();
+  return !runs_are_lines && layout.is_aligned(slot) && lane.strides[slot] == SizeOf(lookup.dtype) &&
+         lane.strides[lookup.positions] == 0 && lanes().IsEvenlySpaced(slot) &&
+         lanes().IsEvenlySpaced(lookup.positions);
+}
+
 bool Schedule::IsOverwritten(int slot) const {
   return lanewise::IsOverwritten(stage, slot, [&](int i) { return layout.origin(i); });
 }
@@ -69,23 +82,38 @@ int64_t Schedule::PrefetchDistance(const Slot& slot, int64_t line_stride) const 
     const int64_t next_tile = line_stride * lines().capacity();
     return beyond_l2_ && std::abs(next_tile) <= kFarthestPrefetch ? next_tile : 0;
   }
-  if (beyond_l3_) return SizeOf(slot.dtype) < 4 ? kLonePassAhead : 0;
+  if (beyond_l3) return SizeOf(slot.dtype) < 4 ? kLonePassAhead : 0;
   // What is updated may be in another core's cache. From L3 alone, the hardware fetches it faster.
   return slot.read && slot.written && (!beyond_l2_ || workers > 1) ? kUpdateAhead : 0;
+}
+
+int64_t Schedule::PrefetchDistanceAcross(const Slot& slot, int64_t line_stride) const {
+  if (!beyond_l2_) return 0;
+  const int64_t run_bytes = layout.outer.capacity() * SizeOf(slot.dtype);
+  const bool stays_in_l2 = row_length_ <= kFarthestPrefetch / run_bytes;
+  if (revisits_ && stays_in_l2) return run_bytes;             // The next tile.
+  if (run_bytes > kLonePassAhead) return kLonePassAhead / 2;  // For each line of a sweep.
+  return line_stride * std::max<int64_t>(sweep, 2 * kLonePassAhead / run_bytes);
 }
 
 Buffer Schedule::DirectBuffer(int number) const {
   const Slot& slot = stage.slots[number];
   const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
-  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false};
-  if (across || slot.extent != Extent::kElements) return buffer;
-  buffer.ahead = PrefetchDistance(slot, buffer.stride);
-  if (!beyond_l3_) return buffer;
+  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false, 0, 0};
+  if (slot.extent != Extent::kElements) return buffer;
 
-  // A short line's tail would mix the two kinds of store in one cache line, which is slow.
-  const int64_t line_bytes = layout.inner.last().size * SizeOf(slot.dtype);
-  buffer.streams =
-      slot.written && !IsOverwritten(number) && (line_bytes % 64 == 0 || line_bytes >= 2048);
+  // A short line's tail would mix the two kinds of store in one cache line, which is slow. Walking
+  // across, vectors start wherever their lines do.
+  const int64_t line_bytes = lanes().last().size * SizeOf(slot.dtype);
+  buffer.streams = beyond_l3 && slot.written && !IsOverwritten(number) &&
+                   (line_bytes % 64 == 0 || line_bytes >= 2048) &&
+                   (!across || buffer.stride % 16 == 0);
+  buffer.ahead =
+      across ? PrefetchDistanceAcross(slot, buffer.stride) : PrefetchDistance(slot, buffer.stride);
+  const int64_t run_bytes = std::max<int64_t>(line_bytes, 1);
+  if (beyond_l3 && !across && !buffer.streams && run_bytes < kLongestLead) {
+    buffer.lead = buffer.stride * CeilDiv(kLeadAhead, run_bytes);
+  }
   return buffer;
 }
 
@@ -105,18 +133,22 @@ void Schedule::PlaceBuffers() {
       streams |= buffer.streams;
     } else if (slot.extent == Extent::kRows) {
       const int64_t bytes = Aligned((runs_are_lines ? runs : layout.outer.capacity()) * size);
-      buffer = {0, bytes, bytes, 0, false};
+      buffer = InScratch(bytes, bytes);
     } else if (runs_are_lines) {
       const int64_t stride = layout.inner.last().size * size;
-      buffer = {0, stride, Aligned(runs * stride), 0, false};
+      buffer = InScratch(stride, Aligned(runs * stride));
     } else if (across && slot.extent == Extent::kColumns) {
-      buffer = {0, size, Aligned(lines().capacity() * size), 0, false};
+      buffer = InScratch(size, Aligned(lines().capacity() * size));
     } else if (i < stage.arrays && !slot.written && lines().IsConstant(i) &&
                (slot.home != Home::kLookup || lines().IsConstant(slot.positions))) {
-      buffer = {0, 0, Aligned(lanes().capacity() * size), 0, false};
+      buffer = InScratch(0, Aligned(lanes().capacity() * size));
     } else {
       const int64_t stride = LineStride(lanes().capacity() * size);
-      buffer = {0, stride, stride * lines().capacity(), 0, false};
+      buffer = InScratch(stride, stride * lines().capacity());
+    }
+    if (ListsLines(slot)) {
+      buffer.list_bytes = Aligned((runs_are_lines ? runs : lines().capacity()) * sizeof(void*));
+      buffer.bytes = buffer.list_bytes + (LiesInTable(i) ? 0 : buffer.bytes);
     }
     if (slot.home == Home::kKept) kept_bytes += buffer.bytes;
   }

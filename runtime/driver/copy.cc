@@ -86,12 +86,12 @@ bool CopyVectors(const CopyJob& job) {
     return (from_column == kSize && CopyRecords(lines)) || CopyLines(lines, from_column / kSize);
   }
   if (to_column == kSize && from_row == kSize) {
-    return Transpose<T>(
-        {source, from_column / kSize, destination, to_row / kSize, job.columns, job.rows});
+    return Transpose<T>({source, from_column / kSize, destination, to_row / kSize, job.columns,
+                         job.rows, job.is_far});
   }
   if (from_column == kSize && to_row == kSize) {
-    return Transpose<T>(
-        {source, from_row / kSize, destination, to_column / kSize, job.rows, job.columns});
+    return Transpose<T>({source, from_row / kSize, destination, to_column / kSize, job.rows,
+                         job.columns, job.is_far});
   }
   // A row with a small step is many lines of one element.
   bool copied = true;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/array.h"
 #include "runtime/driver/box.h"
 #include "runtime/dtype.h"
 #include "runtime/target.h"
@@ -23,10 +24,22 @@ struct CopyJob {
   int64_t columns;
   Matrix<const std::byte> from;
   Matrix<std::byte> to;
+  bool is_far = false;  // The array is in no cache, and what follows in it is copied next.
 };
 
 // Touches no byte but the elements'. Nothing need be aligned.
 void Copy(const Target& target, const CopyJob& job);
+
+// Copies an array of two axes to `to`, in C order.
+inline void CopyInOrder(const Target& target, const Array& matrix, std::byte* to) {
+  const int64_t size = SizeOf(matrix.dtype);
+  const auto* from = static_cast<const std::byte*>(matrix.data);
+  Copy(target, {size,
+                matrix.shape[0],
+                matrix.shape[1],
+                {from, matrix.strides[0], matrix.strides[1]},
+                {to, matrix.shape[1] * size, size}});
+}
 
 // The copies of a box's face, from its array to its buffer and back.
 inline CopyJob InwardJob(int64_t element_bytes, const Edge& rows, const Edge& columns,

@@ -1,7 +1,6 @@
 #include "runtime/driver/dense_table.h"
 
 #include <algorithm>
-#include <cstddef>
 
 #include "runtime/driver/copy.h"
 
@@ -40,11 +39,7 @@ bool DenseTable::Replace(const Kernel& kernel, const Target& target, Binding& bi
   const int64_t size = SizeOf(table.dtype);
   strides_ = {table.shape[1] * size, size};
   if (!elements_.Reserve(table.shape[0] * strides_[0]).ok()) return false;
-  Copy(target, {size,
-                table.shape[0],
-                table.shape[1],
-                {static_cast<const std::byte*>(table.data), table.strides[0], table.strides[1]},
-                {elements_.data(), strides_[0], size}});
+  CopyInOrder(target, table, elements_.data());
   array_ = {elements_.data(), table.dtype, false, 2, table.shape, strides_.data()};
   binding.Attach(lookup->table, array_, kernel.parameters[lookup->table].axes);
   return true;

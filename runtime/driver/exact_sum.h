@@ -20,11 +20,15 @@ class ExactSum {
   static constexpr int kDigitBits = 32;
   static constexpr int kDigits = 69;  // 2,098 bits of range, 64 of carries, and the sign.
 
-  // Brings all digits but the top one into [0, 2^32).
+  static constexpr int kTermDigits = 6;  // The most that one term and its carries reach.
+
+  // Brings all digits in use but the top one into [0, 2^32).
   void Carry();
 
   std::array<int64_t, kDigits> digits_ = {};  // The first counts multiples of 2^-1074.
   double non_finite_ = 0;                     // The sum of infinities and NaNs.
+  int first_ = kDigits;  // Digits outside [first_, end_) are 0. Most sums use only a few.
+  int end_ = 0;
 };
 
 }  // namespace lanewise

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <new>
 
+#include "runtime/driver/exact_scan.h"
 #include "runtime/driver/exact_sum.h"
-#include "runtime/driver/scans.h"
+#include "runtime/driver/extremes.h"
 #include "runtime/scalar.h"
 
 namespace lanewise {
@@ -54,8 +55,9 @@ void MergeAs(Reducer reducer, int64_t rows, FoldState earlier, FoldState later) 
 
 }  // namespace
 
-void FinishChunk(const Target& target, const Fold& fold, DType dtype, const Chunk& chunk) {
+void FinishChunk(const Target& target, const Stage& stage, const Fold& fold, const Chunk& chunk) {
   const Tile& tile = chunk.tile;
+  const DType dtype = stage.slots[fold.source].dtype;
   std::byte* partial = tile.slots[fold.partial].data;
   if (fold.reducer == Reducer::kSmallSum) {
     std::copy_n(As<int32_t>(partial), chunk.across ? tile.width : tile.lines,

@@ -24,10 +24,10 @@ struct Chunk {
   const std::byte* earlier = nullptr;  // If not null, the partials of some chunks before it.
 };
 
-// In these, `dtype` is that of the fold's partial slot.
-
 // Completes the chunk's state.
-void FinishChunk(const Target& target, const Fold& fold, DType dtype, const Chunk& chunk);
+void FinishChunk(const Target& target, const Stage& stage, const Fold& fold, const Chunk& chunk);
+
+// In these, `dtype` is that of the fold's partial slot.
 
 // Combines the state of the chunks that come `later` in the rows with that of the `earlier` ones.
 void MergeChunks(const Fold& fold, DType dtype, int64_t rows, FoldState earlier, FoldState later);

@@ -138,9 +138,11 @@ void Layout::ReadArray(const Context& context, int slot, const Array* stand_in) 
   const Array& array = stand_in != nullptr ? *stand_in : binding.array(id);
   int64_t address_bits = origins_[slot] = reinterpret_cast<intptr_t>(array.data);
   binding.ForEachDimension(binding.axes(id), [&](int number, int position) {
-    if ((placed_ >> number & 1U) == 0 || (looks_up && Binding::Belongs(number, lookup->axis)))
-      return;
-    address_bits |= by_number_[number]->strides[slot] = array.strides[position];
+    if (looks_up && Binding::Belongs(number, lookup->axis)) {
+      address_bits |= array.strides[position];
+    } else if ((placed_ >> number & 1U) != 0) {
+      address_bits |= by_number_[number]->strides[slot] = array.strides[position];
+    }
   });
   aligned_[slot] = (address_bits & (SizeOf(array.dtype) - 1)) == 0;
 }

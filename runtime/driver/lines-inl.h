@@ -12,19 +12,12 @@
 #include <cstdint>
 
 #include "hwy/highway.h"
+#include "runtime/simd/prefetch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
-
-// Fetches what comes a little after `element`. The hardware would not: it stops during the
-// computation that alternates with a copy, and Zen's takes no notice of masked accesses.
-template <class T>
-HWY_INLINE void FetchAhead(const T* element) {
-  constexpr int64_t kBytes = 2048;
-  __builtin_prefetch(reinterpret_cast<const char*>(element) + kBytes);
-}
 
 // `height` lines of `width` adjacent elements, and where their copies go. Strides are in elements.
 template <class T>
@@ -35,6 +28,7 @@ struct Lines {
   int64_t to_stride;
   int64_t height;
   int64_t width;
+  bool is_far = false;  // As in CopyJob.
 };
 
 // Fills lines of at least one vector with `vector(d, line, i)`. The last vector overlaps the one

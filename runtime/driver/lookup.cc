@@ -68,6 +68,15 @@ void GatherWidened(const Target& target, const GatherJob& job, Read read) {
   }
 }
 
+// The table's stride along the axis that the lookup reads at its positions.
+int64_t StrideOfPositions(const Binding& binding, const Lookup& lookup) {
+  int64_t stride = 0;
+  binding.ForEachDimension(binding.axes(lookup.table), [&](int dimension, int i) {
+    if (Binding::Belongs(dimension, lookup.axis)) stride = binding.array(lookup.table).strides[i];
+  });
+  return stride;
+}
+
 }  // namespace
 
 Status CheckPositions(const Kernel& kernel, const Binding& binding, const Target& target,
@@ -109,12 +118,8 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Target
 void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
             const std::byte* table, const std::byte* positions, bool streams) {
   const Binding& binding = context.binding;
-  const Array& array = binding.array(lookup.table);
-  const int64_t size = SizeOf(array.dtype);
-  int64_t stride = 0;
-  binding.ForEachDimension(binding.axes(lookup.table), [&](int dimension, int i) {
-    if (Binding::Belongs(dimension, lookup.axis)) stride = array.strides[i];
-  });
+  const int64_t size = SizeOf(binding.array(lookup.table).dtype);
+  const int64_t stride = StrideOfPositions(binding, lookup);
   // Adjacent elements that share a position are copied as one run.
   const Edge line = box.innermost();
   const bool runs =
@@ -137,6 +142,18 @@ void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* b
   if (!runs) return box.ForEachLine(gather);
   box.ForEachFace(
       [&](const Offsets& at, const Edge& rows, const Edge& /*run*/) { gather(at, rows); });
+}
+
+void Locate(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
+            const std::byte* table, const std::byte* positions) {
+  const int64_t stride = StrideOfPositions(context.binding, lookup);
+  WithReader(context.binding.array(lookup.positions).dtype, [&](auto read) {
+    box.ForEachElement([&](const Offsets& at) {
+      const std::byte* element = table + at.array + read(positions + at.positions) * stride;
+      __builtin_prefetch(element);
+      std::memcpy(buffer + at.buffer, static_cast<const void*>(&element), sizeof(element));
+    });
+  });
 }
 
 }  // namespace lanewise

@@ -20,4 +20,8 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Target
 void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
             const std::byte* table, const std::byte* positions, bool streams);
 
+// The same, but writes each element's address instead of its value.
+void Locate(const Context& context, const Lookup& lookup, Box& box, std::byte* buffer,
+            const std::byte* table, const std::byte* positions);
+
 }  // namespace lanewise

@@ -133,9 +133,10 @@ int64_t Matmul::BatchOffset(int64_t batch, int slot) const {
 void Matmul::Run() {
   const bool direct = engine_.writes_output();
   if (!layout_.has_value()) {
-    const gemm::Operands operands = {matrices_.data(product_.a), matrices_.data(product_.b),
-                                     direct ? matrices_.data(product_.plain_output) : nullptr};
-    const auto locate = [operands](int64_t /*batch*/) { return operands; };
+    const auto locate = [this, direct](int64_t /*batch*/) {
+      return gemm::Operands{matrices_.data(product_.a), matrices_.data(product_.b),
+                            direct ? matrices_.data(product_.plain_output) : nullptr};
+    };
     if (direct) return engine_.Run(locate);
     return engine_.Run(
         locate, [&](const gemm::Block& block) { matrices_.RunEpilogue(context_, stage_, block); });

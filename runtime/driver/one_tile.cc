@@ -85,7 +85,7 @@ void OneTile::Run() {
     (step.is_pass && across_ ? code.across : code.along)(tile);
     for (const Fold& fold : step.folds) {
       if (fold.partial == fold.result) continue;
-      FinishChunk(context_.target, fold, stage_.slots[fold.partial].dtype, {tile, across_});
+      FinishChunk(context_.target, stage_, fold, {tile, across_});
     }
   }
 }

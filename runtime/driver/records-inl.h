@@ -120,8 +120,8 @@ class Regrouper {
   static HWY_INLINE void Move(const T* from, int64_t from_step, T* to, int64_t to_step,
                               std::integer_sequence<int, kInputs...> /*inputs*/,
                               std::integer_sequence<int, kOutputs...> /*outputs*/) {
-    if constexpr (kFrom.vectors > kFields) (FetchAhead(from + kInputs * from_step), ...);
-    if constexpr (kTo.vectors > kFields) (FetchAhead(to + kOutputs * to_step), ...);
+    if constexpr (kFrom.vectors > 1 && !kFrom.planar) (FetchAhead(from + kInputs * from_step), ...);
+    if constexpr (kTo.vectors > 1 && !kTo.planar) (FetchAhead(to + kOutputs * to_step), ...);
     const std::array<V, kFrom.vectors> inputs = {
         hn::MaskedLoad(Fields<kFrom, kInputs>(), D(), from + kInputs * from_step)...};
     (hn::BlendedStore(Gather<kOutputs>(inputs), Fields<kTo, kOutputs>(), D(),

@@ -15,7 +15,10 @@ constexpr int64_t kL1TileBytes = 16 << 10;      // A tile that is staged.
 constexpr int64_t kPassesTileBytes = 32 << 10;  // One that several passes read where it is.
 constexpr int64_t kL2TileBytes = 256 << 10;     // One that is visited once, or cannot be so small.
 constexpr int64_t kLargestTileBytes = 8 << 20;
-constexpr int64_t kMostRows = 2048;           // In a tile.
+constexpr int64_t kMostRows = 2048;  // In a tile.
+constexpr int64_t kLongestCachedColumn = 1024;
+constexpr int64_t kMostNarrowRows = 128;
+constexpr int kNarrowSweepLines = 32;
 constexpr int64_t kSmallestDirectTile = 256;  // Elements. Smaller tiles are staged together.
 constexpr int64_t kSmallestStagedTile = 1024;
 constexpr int64_t kTransposedLines = 16;  // So that whole cache lines get used.
@@ -52,7 +55,7 @@ Status Schedule::Decide() {
   element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
   beyond_l2_ =
       rows_ * row_length_ > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
-  beyond_l3_ = beyond_l2_ && rows_ * row_length_ > CpuCapabilities().l3_bytes / element_bytes_;
+  beyond_l3 = beyond_l2_ && rows_ * row_length_ > CpuCapabilities().l3_bytes / element_bytes_;
   revisits_ = stage.counts || std::ranges::count(stage.steps, true, &Step::is_pass) > 1;
 
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
@@ -84,8 +87,10 @@ Status Schedule::Decide() {
 }
 
 void Schedule::Follow(const Schedule& model) {
+  beyond_l3 = model.beyond_l3;
   across = model.across;
   runs_are_lines = false;
+  sweep = kSweepLines;
   workers = 1;
   shares_rows = false;
   streams = model.streams;
@@ -211,25 +216,43 @@ void Schedule::CutAlong() {
     const int64_t for_transposing =
         std::clamp(transposed_side * transposed_side / length, kTransposedLines, transposed_side);
     rows = std::clamp(tile / length, transposed ? for_transposing : 1, kMostRows);
+    // From memory, long rows come faster whole, unless they have something in common to reuse.
+    const bool shares = std::ranges::count(stage.slots, Extent::kColumns, &Slot::extent) > 0;
+    if (beyond_l3 && layout.inner.blocks() > 1 && !transposed && !shares) rows = 1;
     rows = EvenPiece(rows_, rows, workers, transposed ? kTransposedLines : 1);
     fewest = kSmallestDirectTile / length;
   }
   layout.outer.Cut(rows, fewest);
 }
 
+// The most rows for a tile that is walked across.
+int64_t Schedule::RowsAcross(Walk walk, bool staged) const {
+  if (walk == Walk::kColumns && !staged) {
+    // Where no cache need or could hold a tile for a later pass, what counts is that runs are long.
+    if (!revisits_) return 2 * kMostRows;
+    const bool keeps = stage.counts || std::ranges::any_of(stage.steps, &Step::keeps);
+    if (!keeps && row_length_ > kLongestCachedColumn) return kMostRows / 2;
+  }
+  const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
+  const int64_t rows = bytes / (element_bytes_ * layout.inner.capacity() + row_bytes_);
+  return std::clamp(rows / kLineElements * kLineElements, kLineElements, kMostRows);
+}
+
 void Schedule::CutAcross(Walk walk) {
   layout.inner.Cut(kChunkAcross, kChunkAcross);
-  // A single pass over arrays in place needs no cache, and likes long runs.
   const bool staged = StagesElements();
-  const bool once = walk == Walk::kColumns && !revisits_ && !staged;
-  const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
-  int64_t rows = once ? kMostRows : bytes / (element_bytes_ * layout.inner.capacity() + row_bytes_);
-  rows = std::clamp(rows / kLineElements * kLineElements, kLineElements, kMostRows);
+  const int64_t rows = RowsAcross(walk, staged);
   // One tile of long rows is better shared by its chunks than cut into narrow ones.
   const bool is_one_tile = rows_ <= rows && layout.inner.blocks() > 1;
   const int64_t fewest = staged ? kSmallestStagedTile / layout.inner.capacity() : 0;
   layout.outer.Cut(is_one_tile ? rows : EvenPiece(rows_, rows, workers, kLineElements),
                    std::max(fewest, kTransposedLines));
+
+  // With few rows, each sweep would wait for the partials of the one before. This decides the order
+  // of summation, so it leaves alone the rows that may be contiguous, and the blocks of a product.
+  const bool is_narrow =
+      rows_ <= kMostNarrowRows && !IsShortRow(stage, row_length_) && stage.product == nullptr;
+  sweep = is_narrow ? kNarrowSweepLines : kSweepLines;
 }
 
 void Schedule::ShareWork() {

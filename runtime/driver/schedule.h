@@ -37,6 +37,11 @@ inline bool IsOnlyPositions(const Slot& slot) {
   return slot.home == Home::kArray && !slot.read && !slot.written;
 }
 
+// Whether steps find the slot's lines through a list of addresses, which starts its buffer.
+inline bool ListsLines(const Slot& slot) {
+  return slot.home == Home::kLookup && slot.extent == Extent::kElements;
+}
+
 // Whether the slot is an output that the stage also reads, under this or another name.
 template <class Origin>
 bool IsOverwritten(const Stage& stage, int slot, const Origin& origin) {
@@ -56,6 +61,8 @@ struct Buffer {
   int64_t bytes;   // Of one tile.
   int64_t ahead;   // As in Operand.
   bool streams;
+  int64_t lead;        // If not 0, how many bytes ahead a Lead for the array is.
+  int64_t list_bytes;  // Of ListsLines. If that is all of `bytes`, the lines stay in their table.
 };
 
 class Schedule {
@@ -83,8 +90,10 @@ class Schedule {
   const Stage& stage;
   Layout layout;
 
+  bool beyond_l3;
   bool across;
   bool runs_are_lines;  // A chunk is several runs of one row, which a pass takes for rows.
+  int sweep;            // As in Tile.
   bool streams;         // Some output does.
   bool in_place;        // As in Tile.
   bool skips_copy;      // What the stage's last copy would read is made in its destination instead.
@@ -103,12 +112,15 @@ class Schedule {
   void CutChunks();
   int64_t LoneTileBytes() const;
   void CutAlong();
+  int64_t RowsAcross(Walk walk, bool staged) const;
   void CutAcross(Walk walk);
   void ShareWork();
   bool TrailsAnOutput(int slot) const;
   bool IsDirect(int slot) const;
+  bool LiesInTable(int slot) const;
   bool IsOverwritten(int slot) const;
   int64_t PrefetchDistance(const Slot& slot, int64_t line_stride) const;
+  int64_t PrefetchDistanceAcross(const Slot& slot, int64_t line_stride) const;
   Buffer DirectBuffer(int slot) const;
   void PlaceBuffers();
   bool SkipsCopy() const;
@@ -119,7 +131,6 @@ class Schedule {
   int64_t row_bytes_;      // And over those that have one for each row.
   bool revisits_;          // A tile is read again, by a later pass or a reducer's scan.
   bool beyond_l2_;
-  bool beyond_l3_;
 };
 
 }  // namespace lanewise

@@ -1,22 +1,31 @@
 #include "runtime/driver/staging.h"
 
+#include <span>
+
 #include "runtime/driver/lookup.h"
 #include "runtime/driver/shared_total.h"
 
 namespace lanewise {
 namespace {
 
+// Adds the dimensions that a tile has on one side. The last gets `stride` in the buffer.
+void WrapSide(const Schedule& schedule, int number, const Place& place, const Side& side,
+              int64_t stride, Box& box) {
+  const Slot& slot = schedule.stage.slots[number];
+  const Block& block = &side == &schedule.layout.outer ? place.rows : place.chunk;
+  for (int i = side.rank() - 1; i >= side.split(); --i) {
+    const int64_t size = i == side.split() ? block.extent : side[i].size;
+    const int64_t positions = slot.home == Home::kLookup ? side[i].strides[slot.positions] : 0;
+    box.Wrap(size, {stride, side[i].strides[number], positions});
+    stride *= size;
+  }
+}
+
 Box BoxOf(const Schedule& schedule, int number, const Place& place, int64_t line_stride) {
   const Slot& slot = schedule.stage.slots[number];
   Box box;
   const auto wrap = [&](const Side& side, int64_t stride) {
-    const Block& block = &side == &schedule.layout.outer ? place.rows : place.chunk;
-    for (int i = side.rank() - 1; i >= side.split(); --i) {
-      const int64_t size = i == side.split() ? block.extent : side[i].size;
-      const int64_t positions = slot.home == Home::kLookup ? side[i].strides[slot.positions] : 0;
-      box.Wrap(size, {stride, side[i].strides[number], positions});
-      stride *= size;
-    }
+    WrapSide(schedule, number, place, side, stride, box);
   };
   if (slot.extent == Extent::kRows) {
     wrap(schedule.layout.outer, SizeOf(slot.dtype));
@@ -35,6 +44,23 @@ Box BoxOf(const Schedule& schedule, int number, const Place& place) {
 
 std::byte* CornerOf(const Schedule& schedule, int slot, const Place& place) {
   return schedule.layout.At(slot, OffsetOf(schedule, slot, place));
+}
+
+// Fills a lookup's buffer: with its values, with the addresses of its lines, or with both.
+void LookUp(const Schedule& schedule, int number, const Place& place, std::byte* memory) {
+  const Slot& slot = schedule.stage.slots[number];
+  const Buffer& buffer = schedule.buffers[number];
+  if (buffer.bytes == buffer.list_bytes) {
+    Box box;
+    WrapSide(schedule, number, place, schedule.lines(), sizeof(void*), box);
+    return Locate(schedule.context, schedule.context.kernel.lookups[slot.id], box, memory,
+                  CornerOf(schedule, number, place), CornerOf(schedule, slot.positions, place));
+  }
+  std::byte* values = memory + buffer.list_bytes;
+  GatherTile(schedule, number, place, {values, buffer.stride, 0, false});
+  const std::span lines(reinterpret_cast<std::byte**>(memory),
+                        reinterpret_cast<std::byte**>(values));
+  for (size_t i = 0; i < lines.size(); ++i) lines[i] = values + i * buffer.stride;
 }
 
 }  // namespace
@@ -57,6 +83,7 @@ bool Stager::Fit(const Schedule& schedule, int number, const Place& place) {
     in_ = InwardJob(SizeOf(slot.dtype), rows, columns, nullptr, nullptr);
     out_ = OutwardJob(SizeOf(slot.dtype), rows, columns, nullptr, nullptr);
   });
+  in_.is_far = out_.is_far = schedule.beyond_l3;
   return true;
 }
 
@@ -69,9 +96,7 @@ void Stager::In(const Schedule& schedule, int number, const Place& place, std::b
                            looks_up ? OffsetOf(schedule, slot.positions, place) : 0};
   if (content.shape.length == 0 || content == content_) return;
   content_ = content;
-  if (looks_up) {
-    return GatherTile(schedule, number, place, {buffer, schedule.buffers[number].stride, 0, false});
-  }
+  if (looks_up) return LookUp(schedule, number, place, buffer);
   if (slot.home == Home::kIndex) {
     return BoxOf(schedule, number, place).ForEachLine([&](const Offsets& at, const Edge& line) {
       FillIndices(target, slot.dtype, buffer + at.buffer, line,

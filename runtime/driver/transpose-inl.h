@@ -27,14 +27,21 @@ struct Direction {
   int64_t to_stride;
 };
 
+// What the hardware cannot guess is wanted next: for each line `major` of a strip, and each cache
+// line's worth of `minor`, the element at `first` plus their strides. Nothing if `first` is null.
+template <class T>
+struct Wanted {
+  const T* first = nullptr;
+  int64_t major_stride = 0;
+  int64_t minor_stride = 0;
+};
+
 // Calls `transpose(from, to)` for each block of `kMajor` by `kMinor`, a strip along `minor` at a
-// time. The last blocks overlap those before. The hardware cannot guess that the next strip's lines
-// are wanted, so they are fetched from `sparse` if it is not null.
+// time. The last blocks overlap those before.
 template <int64_t kMajor, int64_t kMinor, class T, class Transposer>
 HWY_INLINE void ForStrips(const Lines<T> lines, const Direction major, const Direction minor,
-                          const T* sparse, const Transposer& transpose) {
+                          const Wanted<T> wanted, const Transposer& transpose) {
   constexpr int64_t kLine = std::max<int64_t>(64 / sizeof(T), kMinor);
-  const int64_t sparse_stride = sparse == lines.from ? major.from_stride : major.to_stride;
   for (int64_t next = 0; next < major.size; next += kMajor) {
     const int64_t strip = std::min(next, major.size - kMajor);
     const auto block = [&](int64_t i) HWY_ATTR __attribute__((always_inline)) {
@@ -44,8 +51,9 @@ HWY_INLINE void ForStrips(const Lines<T> lines, const Direction major, const Dir
     int64_t i = 0;
     HWY_UNROLL(1)
     for (; i + kLine <= minor.size; i += kLine) {
-      for (int64_t line = 0; sparse != nullptr && line < kMajor; ++line) {
-        __builtin_prefetch(sparse + (strip + kMajor + line) * sparse_stride + i, 0, 2);
+      for (int64_t line = next; wanted.first != nullptr && line < next + kMajor; ++line) {
+        __builtin_prefetch(wanted.first + line * wanted.major_stride + i * wanted.minor_stride, 0,
+                           2);
       }
       HWY_UNROLL(4)
       for (int64_t within = 0; within < kLine; within += kMinor) block(i + within);
@@ -62,13 +70,23 @@ HWY_INLINE bool ForBlocks(const Lines<T> lines, const Transposer& transpose) {
   if (lines.height < kHeight || lines.width < kWidth) return false;
   const Direction down = {lines.height, lines.from_stride, 1};
   const Direction along = {lines.width, 1, lines.to_stride};
-  // Each of a few lines is a stream that the hardware does follow.
   constexpr int64_t kFewLines = 16;
-  const bool is_thin = std::min(lines.height, lines.width) <= kFewLines;
-  if (is_thin ? lines.width > kFewLines : std::abs(lines.from_stride) > std::abs(lines.to_stride)) {
-    ForStrips<kHeight, kWidth>(lines, down, along, is_thin ? nullptr : lines.from, transpose);
+  constexpr int64_t kLine = 64 / sizeof(T);
+  Wanted<T> wanted;
+  bool goes_down = lines.width > kFewLines;
+  if (std::min(lines.height, lines.width) > kFewLines) {  // The next strip.
+    goes_down = std::abs(lines.from_stride) > std::abs(lines.to_stride);
+    wanted = goes_down ? Wanted<T>{lines.from + kHeight * lines.from_stride, lines.from_stride, 1}
+                       : Wanted<T>{lines.to + kWidth * lines.to_stride, lines.to_stride, 1};
+  } else if (lines.is_far) {  // Each strip's share of the short lines that follow these.
+    wanted = goes_down ? Wanted<T>{lines.to + lines.width * lines.to_stride, kLine, lines.to_stride}
+                       : Wanted<T>{lines.from + lines.height * lines.from_stride, kLine,
+                                   lines.from_stride};
+  }
+  if (goes_down) {
+    ForStrips<kHeight, kWidth>(lines, down, along, wanted, transpose);
   } else {
-    ForStrips<kWidth, kHeight, T>(lines, along, down, is_thin ? nullptr : lines.to, transpose);
+    ForStrips<kWidth, kHeight>(lines, along, down, wanted, transpose);
   }
   return true;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "hwy/cache_control.h"
 #include "runtime/driver/folds.h"
@@ -139,7 +140,7 @@ class Worker {
       if (fold.partial == fold.result) continue;
       const Chunk chunk = {PassTile(), schedule_.across, schedule_.layout.inner.Rank(place_.chunk),
                            level > 0 ? Level(fold.partial, 0) : nullptr};
-      FinishChunk(schedule_.context.target, fold, TypeOf(fold), chunk);
+      FinishChunk(schedule_.context.target, stage_, fold, chunk);
     }
   }
 
@@ -151,22 +152,39 @@ class Worker {
   }
 
   Tile PassTile() const {
-    if (schedule_.runs_are_lines) {
-      return {place_.chunk.extent, schedule_.layout.inner.last().size,
-              operands_.data(),    schedule_.context.uniforms,
-              schedule_.in_place,  /*is_one_row=*/true};
+    Tile tile = {place_.rows.count, place_.chunk.count, operands_.data(),
+                 schedule_.context.uniforms, schedule_.in_place};
+    if (schedule_.across) {
+      std::swap(tile.lines, tile.width);
+      tile.sweep = schedule_.sweep;
+    } else if (schedule_.runs_are_lines) {
+      tile.lines = place_.chunk.extent;
+      tile.width = schedule_.layout.inner.last().size;
+      tile.is_one_row = true;
     }
-    const bool across = schedule_.across;
-    return {across ? place_.chunk.count : place_.rows.count,
-            across ? place_.rows.count : place_.chunk.count, operands_.data(),
-            schedule_.context.uniforms, schedule_.in_place};
+    return tile;
   }
 
   void Run(const Step& step) {
     Open(step);
-    (schedule_.across ? CodeOf(step).across : CodeOf(step).along)(PassTile());
+    Tile tile = PassTile();
+    if (schedule_.beyond_l3) tile.leads = LeadsOf(step, tile.width);
+    (schedule_.across ? CodeOf(step).across : CodeOf(step).along)(tile);
     Close(step);
     if (schedule_.runs_are_lines) JoinRuns(step);
+  }
+
+  std::span<const Lead> LeadsOf(const Step& step, int64_t width) {
+    size_t count = 0;
+    for (const std::span<const SlotId> slots : {step.reads, step.writes}) {
+      for (const SlotId slot : slots) {
+        const Buffer& buffer = schedule_.buffers[slot];
+        if (buffer.lead == 0) continue;
+        const int64_t line_bytes = width * SizeOf(stage_.slots[slot].dtype);
+        leads_[count++] = {operands_[slot].data, buffer.stride, line_bytes, buffer.lead};
+      }
+    }
+    return std::span(leads_).first(count);
   }
 
   // Leaves each fold of the whole chunk where that of its first run is.
@@ -254,6 +272,7 @@ class Worker {
   std::byte* memory_;
   const Worker* leader_ = this;
   Place place_;
+  std::array<Lead, 2 * kMaxArraySlots> leads_;
   std::array<Stager, kMaxArraySlots> stagers_;
   std::array<Operand, kMaxSlots> operands_;
 };

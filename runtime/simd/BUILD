@@ -8,12 +8,18 @@ cc_library(
 
 exports_files(["config.h"])
 
+cc_library(
+    name = "prefetch",
+    hdrs = ["prefetch.h"],
+)
+
 # The skeletons and operations that generated code is written in.
 cc_library(
     name = "simd",
     textual_hdrs = glob(["*-inl.h"]),
     deps = [
         ":config",
+        ":prefetch",
         "//runtime:interface",
         "//runtime/simd/math",
     ],

@@ -54,9 +54,7 @@ struct RowsAcross {
 };
 
 struct Across {
-  // Few enough streams for prefetchers and cache sets, and enough to spread the cost of partials.
-  static constexpr int64_t kLinesAtOnce = 8;
-  static constexpr int64_t kMostLastLines = 12;  // A few left over would not repay another sweep.
+  static constexpr int64_t kMostSpareLines = 4;  // So few would not repay another sweep.
 
   template <class Op, int kVectors, class Body>
   static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, Abreast<kVectors> /*abreast*/,
@@ -64,14 +62,16 @@ struct Across {
     using Whole = Cursor<Op, true, false>;
     const int64_t lines = tile.lines;
     const int64_t width = tile.width;
+    const int64_t sweep = tile.sweep;
     LANEWISE_AS_WRITTEN
     for (int64_t line = 0, end = 0; line < lines; line = end) {
-      end = lines - line <= kMostLastLines ? lines : line + kLinesAtOnce;
+      end = lines - line <= sweep + kMostSpareLines ? lines : line + sweep;
       int64_t i = 0;
       if constexpr (kGoesAbreast && kVectors > 1) {
         LANEWISE_AS_WRITTEN
         for (; i <= width - kVectors * Op::count(); i += kVectors * Op::count()) {
-          const Whole first = {.line = line, .index = i, .pairing = Pairing::kVectors};
+          const Whole first = {
+              .line = line, .index = i, .bypasses = true, .pairing = Pairing::kVectors};
           RunAbreast<kVectors>(RowsAcross<Op, Whole>{first, end}, body);
         }
       }

@@ -16,6 +16,7 @@
 #include "runtime/simd/cursor-inl.h"
 #include "runtime/simd/loops-inl.h"
 #include "runtime/simd/phases-inl.h"
+#include "runtime/simd/prefetch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
@@ -211,12 +212,32 @@ struct Along {
       if (width < kFewestLongVectors * Op::count() && (kCheapMasks || width >= Op::count())) {
         LANEWISE_AS_WRITTEN
         for (; line <= lines - kRows; line += kRows) {
+          FetchLeads(tile, line, kRows);
           RunAbreast<kRows>(ShortRow<Op, kRows>{line, width, in_place, is_one_row}, body);
         }
       }
     }
     LANEWISE_AS_WRITTEN
-    for (; line < lines; ++line) body(RowAlong<Op>{{line, width, in_place, is_one_row}});
+    for (; line < lines; ++line) {
+      FetchLeads(tile, line, 1);
+      body(RowAlong<Op>{{line, width, in_place, is_one_row}});
+    }
+  }
+
+ private:
+  // It takes all from the tile, so as to hold no register in the usual case, where there are none.
+  static HWY_INLINE void FetchLeads(const Tile& tile, int64_t first, int64_t count) {
+    if (!HWY_ARCH_X86 || HWY_LIKELY(tile.leads.empty())) return;
+    LANEWISE_AS_WRITTEN
+    for (const Lead& lead : tile.leads) {
+      LANEWISE_AS_WRITTEN
+      for (int64_t line = first; line < first + count; ++line) {
+        LANEWISE_AS_WRITTEN
+        for (int64_t i = 0; i < lead.line_bytes; i += kCacheLineBytes) {
+          FetchAhead(lead.data + line * lead.stride + i, lead.ahead);
+        }
+      }
+    }
   }
 };
 

@@ -13,6 +13,7 @@
 #include "runtime/program.h"
 #include "runtime/simd/lanes-inl.h"
 #include "runtime/simd/pairs-inl.h"
+#include "runtime/simd/prefetch.h"
 
 // Follows the parameters of a lambda that handles vectors.
 #define LANEWISE_INLINE HWY_ATTR __attribute__((always_inline))
@@ -35,7 +36,8 @@ enum class Fetch : uint8_t {
 template <class T, Extent kExtent>
 class Handle {
  public:
-  Handle(const Tile& tile, SlotId slot) : operand_(tile.slots[slot]) {}
+  explicit Handle(const Operand& operand) : operand_(operand) {}
+  Handle(const Tile& tile, SlotId slot) : Handle(tile.slots[slot]) {}
 
   HWY_INLINE Stored<T>* At(int64_t line, int64_t index) const {
     const int64_t offset = kExtent == Extent::kRows ? 0 : line * operand_.stride;
@@ -56,6 +58,21 @@ template <class T>
 using Columns = Handle<T, Extent::kColumns>;
 template <class T>
 using Rows = Handle<T, Extent::kRows>;
+
+// The elements of a lookup, whose every line may lie somewhere else.
+template <class T>
+class LookedUp {
+ public:
+  LookedUp(const Tile& tile, SlotId slot)
+      : lines_(reinterpret_cast<std::byte* const*>(tile.slots[slot].data)) {}
+
+  HWY_INLINE Elements<T> Line(int64_t line) const {
+    return Elements<T>(Operand{lines_[line], 0, 0, false});
+  }
+
+ private:
+  std::byte* const* lines_;
+};
 
 // One element in every lane.
 template <class Op, class T>
@@ -167,7 +184,7 @@ struct Cursor {
   // The same, for an output that the kernel does not read.
   template <class T, class V>
   HWY_INLINE void Write(const Elements<T>& slot, V value) const {
-    if constexpr (HWY_ARCH_X86 && !kAcross && !kPartial) {
+    if constexpr (HWY_ARCH_X86 && !kPartial) {
       StoreWhole(slot, value, bypasses && slot.streams());
     } else {
       Store(slot, value);
@@ -187,7 +204,7 @@ struct Cursor {
   // Starts fetching what comes later, so that memory works while this pass computes.
   template <class T>
   HWY_INLINE void Prefetch(const Elements<T>& slot, Fetch fetch) const {
-    if constexpr (!HWY_HAVE_SCALABLE && !kAcross && !kPartial) {
+    if constexpr (!HWY_HAVE_SCALABLE && !kPartial) {
       constexpr size_t kBytes = hn::Rebind<Stored<T>, typename Op::D>().MaxBytes();
       // Once for each cache line is enough.
       if (pairing != Pairing::kLines && unrolled * kBytes % kCacheLineBytes != 0) return;
@@ -211,12 +228,11 @@ struct Cursor {
   // clang-format on
 
  private:
-  // Zen's prefetchers take no notice of masked accesses, which are all that short rows make.
+  // Masked accesses are all that short lines make.
   template <class T, Extent kExtent>
   HWY_INLINE void LeadMasked(const Handle<T, kExtent>& slot) const {
-    if constexpr (HWY_ARCH_X86 && !kAcross && kExtent == Extent::kElements) {
-      constexpr int64_t kLeadBytes = 2048;
-      __builtin_prefetch(reinterpret_cast<const char*>(slot.At(line, index)) + kLeadBytes);
+    if constexpr (HWY_ARCH_X86 && kExtent == Extent::kElements) {
+      FetchAhead(slot.At(line, index), kAcross ? slot.ahead() : kFetchAheadBytes);
     }
   }
 

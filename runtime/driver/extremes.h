@@ -1,9 +1,6 @@
-// Vector loops that reducers run over a chunk, after its pass, while it is in cache.
+// Finds where a chunk has its extreme, after its pass, while it is in cache.
 #pragma once
 
-#include <cstdint>
-
-#include "runtime/driver/exact_sum.h"
 #include "runtime/driver/folds.h"
 #include "runtime/dtype.h"
 #include "runtime/program.h"
@@ -21,9 +18,5 @@ bool Displaces(bool greatest, T later, T best) {
 // Sets each row's result to the position of the chunk's first element that is NaN or equals its
 // partial. It may skip a row whose partial does not displace an earlier one.
 void FindExtremes(const Target& target, DType dtype, const Fold& fold, const Chunk& chunk);
-
-// Adds `count` adjacent floats or doubles to `sum`.
-void AddExactly(const Target& target, DType dtype, const void* values, int64_t count,
-                ExactSum& sum);
 
 }  // namespace lanewise
