@@ -88,6 +88,32 @@ TEST(Huge, RowsOfOneCacheLineAreStoredWhole) {
   }
 }
 
+// Lanes then run across the rows, whose stores bypass the cache only if they are aligned.
+TEST(Huge, ColumnsAreStoredWholeAtAnyAlignment) {
+  constexpr int64_t kLength = 37;
+  const int64_t rows = 1001 + (Depth() == 0 ? 0 : CpuCapabilities().l3_bytes / kLength / 256 * 64);
+  std::vector<int8_t> q(kLength * rows);
+  std::vector<float> scale(rows);
+  for (size_t i = 0; i < q.size(); ++i) q[i] = static_cast<int8_t>(i % 101);
+  for (int64_t i = 0; i < rows; ++i) scale[i] = static_cast<float>(i % 97);
+  for (const Target& target : Targets()) {
+    for (const int64_t pitch : {rows + 3, rows + 4}) {
+      std::vector<float> y(kLength * pitch, -1);
+      ASSERT_TRUE(
+          IsOk(CallWith({target.name}, "dequantize", View(q.data(), {rows, kLength}, {1, rows}),
+                        View(scale), View(y.data(), {rows, kLength}, {1, pitch}))));
+      int64_t wrong = 0;
+      for (int64_t i = 0; i < std::ssize(y); ++i) {
+        const auto [column, row] = std::div(i, pitch);
+        const float expected =
+            row < rows ? static_cast<float>(q[column * rows + row]) * scale[row] : -1;
+        wrong += y[i] != expected ? 1 : 0;
+      }
+      EXPECT_EQ(wrong, 0) << target.name << ", pitch " << pitch;
+    }
+  }
+}
+
 // With wide vectors, the driver stages such an input.
 TEST(Huge, AnOutputJustAheadOfItsInputInTheLowAddressBits) {
   constexpr int64_t kSize = 1 << 19;

@@ -13,6 +13,7 @@
 #include "gtest/gtest.h"
 #include "harness/exact_sum.h"
 #include "harness/random.h"
+#include "runtime/scalar.h"
 #include "tests/kernels/support.h"
 
 namespace lanewise::test {
@@ -128,6 +129,30 @@ TEST_P(Sums, ExactOnIllConditionedData) {
 }
 
 // Equal terms make rounding errors add up. In order, this sum would be wrong by a hundredth.
+// Every finite value of a 16-bit type, but for the negative of one, which is then their sum.
+template <class T>
+void ExpectAllButOneToCancel(std::string_view target) {
+  Random random(16);
+  for (const uint16_t kept : {0x0001, 0x83FF, 0x3C01, 0x7BFF}) {
+    std::vector<T> x;
+    for (int bits = 0; bits <= 0xFFFF; ++bits) {
+      const T term = {static_cast<uint16_t>(bits)};
+      if (std::isfinite(Scalars::Widen(term)) && bits != (kept ^ 0x8000)) x.push_back(term);
+    }
+    for (const bool shuffled : {false, true}) {
+      if (shuffled) Shuffle(x, random);
+      float total = 77;
+      ASSERT_TRUE(IsOk(CallWith({target}, "sum_exact", View(std::as_const(x)), Single(total))));
+      EXPECT_EQ(total, Scalars::Widen(T{kept})) << kept << (shuffled ? ", shuffled" : "");
+    }
+  }
+}
+
+TEST_P(Sums, ExactOnEverySixteenBitValue) {
+  ExpectAllButOneToCancel<F16>(GetParam());
+  ExpectAllButOneToCancel<BF16>(GetParam());
+}
+
 TEST_P(Sums, ErrorStaysSmallOnLongAxes) {
   constexpr int64_t kTerms = 1 << 20;
   constexpr double kExact = kTerms * double{0.1F};
