@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dsl.dtypes import DType
 from dsl.graph import Graph, bounds_of, known_number
-from dsl.intervals import Interval, result_bounds
+from dsl.intervals import Interval, fits, result_bounds
 from dsl.ir import Instance, Node, rewritten
 from dsl.ops import Op
 
@@ -55,13 +55,14 @@ class _Lowering:
         graph, (dividend, divisor) = self._graph, node.args
         largest = max(map(abs, bounds_of(dividend)))
         floats = next((t for t, most in _LARGEST_DIVIDENDS.items() if largest <= most), None)
-        if floats is None:
+        bounds = result_bounds(Op.FLOOR_DIV, *map(bounds_of, node.args))
+        # The least i32 % -1 fits i32, but its quotient does not.
+        if floats is None or not fits(bounds, node.type):
             return None
         if dividend.op is Op.CAST and dividend.attr is DType.I64 and dividend.args[0].bounds:
             dividend = dividend.args[0]
         terms = graph.cast(dividend, floats), *self._reciprocal_and_half(divisor, floats)
         floor = graph.node(Op.FLOOR, (graph.node(Op.MUL_ADD, terms, floats),), floats)
-        bounds = result_bounds(Op.FLOOR_DIV, *map(bounds_of, node.args))
         quotient = graph.node(Op.CAST, (floor,), node.type, node.type, bounds)
         self._quotients.add(quotient)
         return quotient if node.op is Op.FLOOR_DIV else self._remainder(node, quotient)

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, Store, in_order, needed
 from dsl.ops import Kind, Op
 
-_MOST_REPEATED = 8  # Instructions.
+# A value that takes this many instructions is kept for a later pass rather than computed again.
+WORTH_KEEPING = 8
 
 
 @dataclass(eq=False)
@@ -178,7 +179,7 @@ class Splitter:
         _, nodes = needed((store.value for store in stores), row_values.__contains__)
         stretched = {n for n in nodes if n.op is Op.LOAD and axes[-1] not in n.axes}
         repeated = sum(node.op.cost for node in set(nodes).intersection(reduced))
-        return bool(stretched.difference(reduced)) and repeated <= _MOST_REPEATED
+        return bool(stretched.difference(reduced)) and repeated < WORTH_KEEPING
 
     def _add_map_stage(self, stage: Stage, values: list[Node]) -> None:
         """Goes before a product's epilogue if it can, since that one's stores cannot wait."""

@@ -7,10 +7,7 @@ from dsl.dtypes import DType
 from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, SumMode, needed
 from dsl.matmul import storage_type
 from dsl.ops import Kind, Op
-from dsl.stages import Stage
-
-# A value that takes this many instructions is kept for a later pass rather than computed again.
-_WORTH_KEEPING = 8
+from dsl.stages import WORTH_KEEPING, Stage
 
 
 class Home(Enum):
@@ -112,7 +109,7 @@ class Sequencer:
             reduces = node.op.kind is Kind.REDUCER and bool(args)
             self._ready[node] = max((self._ready[arg] for arg in args), default=0) + reduces
             effort = node.op.cost + sum(self._effort[arg] for arg in set(args))
-            self._effort[node] = min(effort, _WORTH_KEEPING) if self._varies(node.axes) else 0
+            self._effort[node] = min(effort, WORTH_KEEPING) if self._varies(node.axes) else 0
 
     def steps(self) -> list[Step]:
         stage = self._stage
@@ -146,7 +143,7 @@ class Sequencer:
 
     def _add_pass(self, reducers: list[Node], writes: dict[Slot, Node]) -> None:
         def is_given(node: Node) -> bool:
-            is_kept = node in self._made_in and self._effort[node] >= _WORTH_KEEPING
+            is_kept = node in self._made_in and self._effort[node] >= WORTH_KEEPING
             return is_kept or self._is_in_memory(node) or not self._varies(node.axes)
 
         step = Step(is_pass=True, writes=dict(writes))

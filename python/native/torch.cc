@@ -98,6 +98,14 @@ bool IsModelFor(const Operand& tensor, DType dtype, const Shape& shape) {
   return true;
 }
 
+// Nothing watches a tensor that is new, unless some mode has made it one of another class.
+Status ReadNew(const nb::object& tensor, TorchModes& modes, Operand& operand) {
+  if (!TryReadTensorMemory(tensor, operand)) return ReadArray(tensor, modes, operand);
+  operand.object = tensor;
+  operand.kind = ArrayKind::kTorch;
+  return {};
+}
+
 }  // namespace
 
 void AskForHugePages(void* data, int64_t bytes) {
@@ -134,8 +142,8 @@ Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, To
                       Operand& operand) {
   int64_t bytes = SizeOf(dtype);
   for (int i = 0; i < shape.rank; ++i) bytes *= shape.sizes[i];
-  if (bytes < kHugePagesFrom && IsModelFor(leader, dtype, shape)) {  // In less than half the time.
-    return ReadArray(torch->empty_like(leader.object), modes, operand);
+  if (bytes < kHugePagesFrom && IsModelFor(leader, dtype, shape)) {  // Which is faster.
+    return ReadNew(torch->empty_like(leader.object), modes, operand);
   }
   nb::list sizes;
   nb::list strides;
@@ -144,7 +152,7 @@ Status AllocateTensor(const Operand& leader, DType dtype, const Shape& shape, To
     strides.append(shape.strides[i]);
   }
   const nb::object tensor = torch->empty(sizes, strides, static_cast<int>(dtype));
-  LANEWISE_RETURN_IF_ERROR(ReadArray(tensor, modes, operand));
+  LANEWISE_RETURN_IF_ERROR(ReadNew(tensor, modes, operand));
   AskForHugePages(operand.data, bytes);
   return {};
 }

@@ -13,6 +13,7 @@ cc_library(
         "//runtime:scratch",
         "//runtime:target",
         "//runtime/gemm",
+        "//runtime/simd",
         "//runtime/simd:config",
         "//runtime/simd:prefetch",
     ],

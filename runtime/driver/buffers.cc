@@ -11,11 +11,12 @@ namespace lanewise {
 namespace {
 
 constexpr int64_t kMostKeptBytes = 4 << 20;       // For each worker.
-constexpr int64_t kShortestSafeLead = 192;        // Bytes; see TrailsAnOutput.
+constexpr int64_t kShortestSafeGap = 192;         // Bytes; see TrailsAnOutput.
 constexpr int64_t kUpdateAhead = 1024;            // Bytes.
 constexpr int64_t kLonePassAhead = 2048;          // Bytes.
-constexpr int64_t kLongestLead = 1024;            // Bytes. The hardware follows longer lines.
-constexpr int64_t kLeadAhead = 4096;              // Bytes.
+constexpr int64_t kShortestFollowedLine = 1024;   // Bytes. By the hardware's prefetchers.
+constexpr int64_t kShortLinesAhead = 4096;        // Bytes.
+constexpr int64_t kSweptLineAhead = 1024;         // Bytes, in each line of a sweep.
 constexpr int64_t kFarthestPrefetch = 256 << 10;  // Bytes. More would not stay in L2.
 
 int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(bytes)); }
@@ -23,7 +24,9 @@ int64_t Aligned(int64_t bytes) { return static_cast<int64_t>(Scratch::Aligned(by
 // Lines whose stride is a large power of two would fight over the same cache sets.
 int64_t LineStride(int64_t bytes) { return Aligned(bytes) + (Aligned(bytes) % 512 == 0 ? 64 : 0); }
 
-Buffer InScratch(int64_t stride, int64_t bytes) { return {0, stride, bytes, 0, false, 0, 0}; }
+Buffer InScratch(int64_t stride, int64_t bytes) {
+  return {0, stride, bytes, 0, false, 0, 0, false};
+}
 
 }  // namespace
 
@@ -46,8 +49,8 @@ bool Schedule::TrailsAnOutput(int slot) const {
     if (beyond_l3 && output.read) continue;
     // Stores that bypass the cache are matched on fewer bits.
     const intptr_t period = beyond_l3 ? 4 << 10 : 64 << 10;
-    const intptr_t lead = (layout.origin(i) - layout.origin(slot)) & (period - 1);
-    if (lead > 0 && lead < kShortestSafeLead) return true;
+    const intptr_t gap = (layout.origin(i) - layout.origin(slot)) & (period - 1);
+    if (gap > 0 && gap < kShortestSafeGap) return true;
   }
   return false;
 }
@@ -91,15 +94,15 @@ int64_t Schedule::PrefetchDistanceAcross(const Slot& slot, int64_t line_stride) 
   if (!beyond_l2_) return 0;
   const int64_t run_bytes = layout.outer.capacity() * SizeOf(slot.dtype);
   const bool stays_in_l2 = row_length_ <= kFarthestPrefetch / run_bytes;
-  if (revisits_ && stays_in_l2) return run_bytes;             // The next tile.
-  if (run_bytes > kLonePassAhead) return kLonePassAhead / 2;  // For each line of a sweep.
-  return line_stride * std::max<int64_t>(sweep, 2 * kLonePassAhead / run_bytes);
+  if (revisits_ && stays_in_l2) return run_bytes;  // The next tile.
+  if (run_bytes > 2 * kSweptLineAhead) return kSweptLineAhead;
+  return line_stride * std::max<int64_t>(sweep, kShortLinesAhead / run_bytes);
 }
 
 Buffer Schedule::DirectBuffer(int number) const {
   const Slot& slot = stage.slots[number];
   const Dimension& line = runs_are_lines ? layout.inner[layout.inner.split()] : lines().last();
-  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false, 0, 0};
+  Buffer buffer = {Buffer::kDirect, line.strides[number], 0, 0, false, 0, 0, false};
   if (slot.extent != Extent::kElements) return buffer;
 
   // A short line's tail would mix the two kinds of store in one cache line, which is slow. Walking
@@ -110,9 +113,9 @@ Buffer Schedule::DirectBuffer(int number) const {
                    (!across || buffer.stride % 16 == 0);
   buffer.ahead =
       across ? PrefetchDistanceAcross(slot, buffer.stride) : PrefetchDistance(slot, buffer.stride);
-  const int64_t run_bytes = std::max<int64_t>(line_bytes, 1);
-  if (beyond_l3 && !across && !buffer.streams && run_bytes < kLongestLead) {
-    buffer.lead = buffer.stride * CeilDiv(kLeadAhead, run_bytes);
+  const int64_t run_bytes = runs_are_lines ? line_bytes : lanes().capacity() * SizeOf(slot.dtype);
+  if (beyond_l3 && !across && !buffer.streams && run_bytes < kShortestFollowedLine) {
+    buffer.lead = buffer.stride * CeilDiv(kShortLinesAhead, run_bytes);
   }
   return buffer;
 }
@@ -148,7 +151,8 @@ void Schedule::PlaceBuffers() {
     }
     if (ListsLines(slot)) {
       buffer.list_bytes = Aligned((runs_are_lines ? runs : lines().capacity()) * sizeof(void*));
-      buffer.bytes = buffer.list_bytes + (LiesInTable(i) ? 0 : buffer.bytes);
+      buffer.is_in_table = LiesInTable(i);
+      buffer.bytes = buffer.list_bytes + (buffer.is_in_table ? 0 : buffer.bytes);
     }
     if (slot.home == Home::kKept) kept_bytes += buffer.bytes;
   }

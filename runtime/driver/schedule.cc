@@ -17,8 +17,6 @@ constexpr int64_t kL2TileBytes = 256 << 10;     // One that is visited once, or 
 constexpr int64_t kLargestTileBytes = 8 << 20;
 constexpr int64_t kMostRows = 2048;  // In a tile.
 constexpr int64_t kLongestCachedColumn = 1024;
-constexpr int64_t kMostNarrowRows = 128;
-constexpr int kNarrowSweepLines = 32;
 constexpr int64_t kSmallestDirectTile = 256;  // Elements. Smaller tiles are staged together.
 constexpr int64_t kSmallestStagedTile = 1024;
 constexpr int64_t kTransposedLines = 16;  // So that whole cache lines get used.
@@ -90,7 +88,6 @@ void Schedule::Follow(const Schedule& model) {
   beyond_l3 = model.beyond_l3;
   across = model.across;
   runs_are_lines = false;
-  sweep = kSweepLines;
   workers = 1;
   shares_rows = false;
   streams = model.streams;
@@ -227,7 +224,9 @@ void Schedule::CutAlong() {
 
 // The most rows for a tile that is walked across.
 int64_t Schedule::RowsAcross(Walk walk, bool staged) const {
-  if (walk == Walk::kColumns && !staged) {
+  bool is_direct = walk == Walk::kColumns && !staged;
+  for (int i = 0; i < stage.arrays; ++i) is_direct &= layout.is_aligned(i);
+  if (is_direct) {
     // Where no cache need or could hold a tile for a later pass, what counts is that runs are long.
     if (!revisits_) return 2 * kMostRows;
     const bool keeps = stage.counts || std::ranges::any_of(stage.steps, &Step::keeps);
@@ -248,11 +247,15 @@ void Schedule::CutAcross(Walk walk) {
   layout.outer.Cut(is_one_tile ? rows : EvenPiece(rows_, rows, workers, kLineElements),
                    std::max(fewest, kTransposedLines));
 
-  // With few rows, each sweep would wait for the partials of the one before. This decides the order
-  // of summation, so it leaves alone the rows that may be contiguous, and the blocks of a product.
-  const bool is_narrow =
-      rows_ <= kMostNarrowRows && !IsShortRow(stage, row_length_) && stage.product == nullptr;
-  sweep = is_narrow ? kNarrowSweepLines : kSweepLines;
+  // With few columns, each sweep would wait for the partials of the one before. This decides the
+  // order of summation, so it leaves alone rows that may be contiguous, and the blocks of a
+  // product.
+  const bool may_be_contiguous =
+      context.variant.walk != Walk::kAny || IsShortRow(stage, row_length_);
+  if (layout.outer.last().size <= kMostNarrowColumns && !may_be_contiguous &&
+      stage.product == nullptr) {
+    sweep = kNarrowSweepLines;
+  }
 }
 
 void Schedule::ShareWork() {

@@ -15,11 +15,13 @@
 
 namespace lanewise {
 
-// These five decide the order of summation, with Schedule::CutChunks.
+// These decide the order of summation, with Schedule::CutChunks.
 inline constexpr int64_t kChunk = 8192;                // Elements in a chunk, walking along.
 inline constexpr int64_t kChunkAcross = 256;           // And walking across.
 inline constexpr int64_t kShortestDirectChunk = 1024;  // Shorter runs of a row share a chunk.
 inline constexpr int64_t kShortestDirectRun = 16;      // And these are staged together.
+inline constexpr int64_t kMostNarrowColumns = 128;     // So few are walked across in longer sweeps.
+inline constexpr int kNarrowSweepLines = 32;
 // Such rows are always walked across. That costs a transposition, but wastes and joins no lanes.
 inline bool IsShortRow(const Stage& stage, int64_t length) {
   const bool is_cheap_along = !stage.reduces || (stage.cost <= 6 && !stage.counts);
@@ -62,7 +64,8 @@ struct Buffer {
   int64_t ahead;   // As in Operand.
   bool streams;
   int64_t lead;        // If not 0, how many bytes ahead a Lead for the array is.
-  int64_t list_bytes;  // Of ListsLines. If that is all of `bytes`, the lines stay in their table.
+  int64_t list_bytes;  // Of ListsLines.
+  bool is_in_table;    // The lines stay there, so the list is all that the buffer holds.
 };
 
 class Schedule {
@@ -92,11 +95,11 @@ class Schedule {
 
   bool beyond_l3;
   bool across;
-  bool runs_are_lines;  // A chunk is several runs of one row, which a pass takes for rows.
-  int sweep;            // As in Tile.
-  bool streams;         // Some output does.
-  bool in_place;        // As in Tile.
-  bool skips_copy;      // What the stage's last copy would read is made in its destination instead.
+  bool runs_are_lines;      // A chunk is several runs of one row, which a pass takes for rows.
+  int sweep = kSweepLines;  // As in Tile.
+  bool streams;             // Some output does.
+  bool in_place;            // As in Tile.
+  bool skips_copy;  // What the stage's last copy would read is made in its destination instead.
   int workers;
   bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
   int64_t group_chunks;   // Then, how many chunks a worker takes at a time: a power of two.

@@ -1,7 +1,5 @@
 #include "runtime/driver/staging.h"
 
-#include <span>
-
 #include "runtime/driver/lookup.h"
 #include "runtime/driver/shared_total.h"
 
@@ -50,7 +48,7 @@ std::byte* CornerOf(const Schedule& schedule, int slot, const Place& place) {
 void LookUp(const Schedule& schedule, int number, const Place& place, std::byte* memory) {
   const Slot& slot = schedule.stage.slots[number];
   const Buffer& buffer = schedule.buffers[number];
-  if (buffer.bytes == buffer.list_bytes) {
+  if (buffer.is_in_table) {
     Box box;
     WrapSide(schedule, number, place, schedule.lines(), sizeof(void*), box);
     return Locate(schedule.context, schedule.context.kernel.lookups[slot.id], box, memory,
@@ -58,9 +56,12 @@ void LookUp(const Schedule& schedule, int number, const Place& place, std::byte*
   }
   std::byte* values = memory + buffer.list_bytes;
   GatherTile(schedule, number, place, {values, buffer.stride, 0, false});
-  const std::span lines(reinterpret_cast<std::byte**>(memory),
-                        reinterpret_cast<std::byte**>(values));
-  for (size_t i = 0; i < lines.size(); ++i) lines[i] = values + i * buffer.stride;
+  if (!ListsLines(slot)) return;
+  const int64_t lines = schedule.runs_are_lines
+                            ? place.chunk.extent
+                            : (schedule.across ? place.chunk : place.rows).count;
+  auto* list = reinterpret_cast<std::byte**>(memory);
+  for (int64_t i = 0; i < lines; ++i) list[i] = values + i * buffer.stride;
 }
 
 }  // namespace

@@ -176,13 +176,15 @@ class Worker {
 
   std::span<const Lead> LeadsOf(const Step& step, int64_t width) {
     size_t count = 0;
-    for (const std::span<const SlotId> slots : {step.reads, step.writes}) {
-      for (const SlotId slot : slots) {
-        const Buffer& buffer = schedule_.buffers[slot];
-        if (buffer.lead == 0) continue;
-        const int64_t line_bytes = width * SizeOf(stage_.slots[slot].dtype);
-        leads_[count++] = {operands_[slot].data, buffer.stride, line_bytes, buffer.lead};
-      }
+    const auto add = [&](SlotId slot) {
+      const Buffer& buffer = schedule_.buffers[slot];
+      if (buffer.lead == 0) return;
+      const int64_t line_bytes = width * SizeOf(stage_.slots[slot].dtype);
+      leads_[count++] = {operands_[slot].data, buffer.stride, line_bytes, buffer.lead};
+    };
+    std::ranges::for_each(step.reads, add);
+    for (const SlotId slot : step.writes) {
+      if (std::ranges::count(step.reads, slot) == 0) add(slot);
     }
     return std::span(leads_).first(count);
   }
@@ -272,7 +274,7 @@ class Worker {
   std::byte* memory_;
   const Worker* leader_ = this;
   Place place_;
-  std::array<Lead, 2 * kMaxArraySlots> leads_;
+  std::array<Lead, kMaxArraySlots> leads_;
   std::array<Stager, kMaxArraySlots> stagers_;
   std::array<Operand, kMaxSlots> operands_;
 };

@@ -140,7 +140,7 @@ struct Cursor {
     } else if constexpr (!kPartial) {
       return LoadWidened<T>(d, slot.At(line, index));
     } else if constexpr (kCheapMasks) {
-      LeadMasked(slot);
+      FetchPastMasked(slot);
       return Widen<T>(d, hn::LoadN(Tag(), slot.At(line, index), count));
     } else {
       const Stored<T>* from = slot.At(line, index);
@@ -168,7 +168,7 @@ struct Cursor {
     } else if constexpr (!kPartial) {
       StoreWhole(slot, value, /*may_bypass=*/false);
     } else if constexpr (kCheapMasks) {
-      LeadMasked(slot);
+      FetchPastMasked(slot);
       hn::StoreN(elements, Tag(), slot.At(line, index), count);
     } else if (HWY_LIKELY(overlaps)) {
       Stored<T>* to = slot.At(line, index);
@@ -230,7 +230,7 @@ struct Cursor {
  private:
   // Masked accesses are all that short lines make.
   template <class T, Extent kExtent>
-  HWY_INLINE void LeadMasked(const Handle<T, kExtent>& slot) const {
+  HWY_INLINE void FetchPastMasked(const Handle<T, kExtent>& slot) const {
     if constexpr (HWY_ARCH_X86 && kExtent == Extent::kElements) {
       FetchAhead(slot.At(line, index), kAcross ? slot.ahead() : kFetchAheadBytes);
     }

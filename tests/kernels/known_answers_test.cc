@@ -84,6 +84,13 @@ TEST_P(KnownAnswer, DivisionByAScalarIsExactAroundItsMultiples) {
   }
 }
 
+TEST_P(KnownAnswer, ARemainderIsRightWhereItsQuotientWouldOverflow) {
+  const std::vector<int32_t> x = {INT32_MIN, INT32_MAX};
+  std::vector<int32_t> y = {77, 77};
+  Run("narrow_remainder", View(x), int64_t{-1}, View(y));
+  EXPECT_THAT(y, Each(0));
+}
+
 TEST_P(KnownAnswer, TheTailDoesNotPolluteAReduction) {
   const Floats ones(9, 1);
   const Floats negative = {-3, -2, -5};

@@ -128,7 +128,6 @@ TEST_P(Sums, ExactOnIllConditionedData) {
   ExpectRandomSums<double>(GetParam());
 }
 
-// Equal terms make rounding errors add up. In order, this sum would be wrong by a hundredth.
 // Every finite value of a 16-bit type, but for the negative of one, which is then their sum.
 template <class T>
 void ExpectAllButOneToCancel(std::string_view target) {
@@ -153,6 +152,7 @@ TEST_P(Sums, ExactOnEverySixteenBitValue) {
   ExpectAllButOneToCancel<BF16>(GetParam());
 }
 
+// Equal terms make rounding errors add up. In order, this sum would be wrong by a hundredth.
 TEST_P(Sums, ErrorStaysSmallOnLongAxes) {
   constexpr int64_t kTerms = 1 << 20;
   constexpr double kExact = kTerms * double{0.1F};
