@@ -133,7 +133,7 @@ class Checker {
     LANEWISE_RETURN_IF_ERROR(Attempt(problem, trial, contiguous));
     if (problem.IsRefused()) return {};
     LANEWISE_RETURN_IF_ERROR(Blame(problem, trial, expectation.Check(contiguous)));
-    if (trial.variant.empty()) LANEWISE_RETURN_IF_ERROR(CheckRowAlone(problem, trial, contiguous));
+    LANEWISE_RETURN_IF_ERROR(CheckRowAlone(problem, trial, contiguous));
 
     for (int64_t done = 0; done < layouts; ++done) {
       const auto layout = static_cast<Layout>(next_layout_++ % kLayouts);

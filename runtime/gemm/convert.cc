@@ -13,6 +13,8 @@ namespace {
 
 // Data that must be both converted and transposed goes through a panel this many words deep.
 constexpr int64_t kStagingWords = 64;
+// So few rows of a transposed A would leave vectors mostly empty.
+constexpr int64_t kMostScalarRows = 6;
 
 template <class T>
 auto LoadValue(const std::byte* from) {
@@ -138,7 +140,7 @@ void ConvertA(const Kernels& kernels, const Source& a, Span rows, Span depth, st
   const int64_t words = kernels.Words(depth.count);
   ZeroColumns(to, to_stride, rows.count, depth.count * element_bytes,
               kernels.Vectors(words) * kernels.lanes * kernels.word_bytes);
-  if (!a.lines_adjacent() || reader.convert_across == nullptr) {
+  if (rows.count <= kMostScalarRows || !a.lines_adjacent() || reader.convert_across == nullptr) {
     ConvertElements(a, rows, depth, false,
                     {.data = to,
                      .dtype = kernels.a_element,

@@ -47,19 +47,37 @@ inline bool ReadsInPlace(const Kernels& kernels, const Source& b, Variant varian
 // Whether they can also read the last of `columns` there, without running past the array's end.
 inline bool ReadsEdgeInPlace(const Kernels& kernels, const Source& b, int64_t columns) {
   return b.packed() || (columns & (kernels.lanes - 1)) == 0 ||
-         (kernels.masked_tiles[0] != nullptr &&
-          (columns & (kernels.panel_columns() - 1)) < kernels.lanes);
+         kernels.masked_tiles[0][0] != nullptr;
 }
 
-// The tiles take A a word at a time, so they read most arrays where they lie.
-inline bool ReadsAInPlace(const Kernels& kernels, const Source& a, int64_t depth) {
-  return !kNeedsAlignedA && a.dtype == kernels.a_element && (a.lines_contiguous() || depth == 1) &&
-         (depth & (kernels.group - 1)) == 0;
+// Whether A is words already, with any strides.
+inline bool HasWords(const Kernels& kernels, const Source& a, int64_t depth) {
+  return !kNeedsAlignedA && a.dtype == kernels.a_element &&
+         (kernels.group == 1 || (a.lines_contiguous() && (depth & (kernels.group - 1)) == 0));
+}
+
+// Whether streaming reads A where it lies.
+inline bool HasRowsOfWords(const Kernels& kernels, const Source& a, int64_t depth) {
+  return HasWords(kernels, a, depth) && (a.lines_contiguous() || depth == 1);
+}
+
+// Whether the tiles do, for `columns` of B. They take a word at a time, so a transposed A will do
+// too, if a strip of it stays in the L1 cache or is seldom read.
+inline bool ReadsAInPlace(const Kernels& kernels, const Source& a, int64_t depth, int64_t columns) {
+  if (!HasWords(kernels, a, depth)) return false;
+  if (a.lines_contiguous() || depth <= 8) return true;
+  const bool shares_cache_sets = a.depth_stride % 1024 == 0;
+  return !shares_cache_sets && (depth <= 128 || columns <= 2 * kernels.panel_columns());
+}
+
+inline bool HasFewColumns(const Kernels& kernels, int64_t n) {
+  return n > 0 && n <= 12 && 4 * n <= 3 * kernels.lanes;
 }
 
 // Whether B has so few columns that a vector is better filled along K than across them.
 inline bool IsNarrow(const Kernels& kernels, int64_t n, int64_t k) {
-  return n > 0 && n <= 8 && 2 * n <= kernels.lanes && k >= 64 * n;
+  const int64_t words_for_each = kernels.has_masks ? n + 1 : 64 / kernels.group;
+  return HasFewColumns(kernels, n) && kernels.Words(k) >= n * words_for_each;
 }
 
 // The stride of rows of `words` words: whole vectors, and odd cache lines so that rows do not

@@ -12,6 +12,8 @@
 namespace lanewise::gemm {
 namespace {
 
+constexpr int64_t kGroupsPerWorker = 8;
+
 // ParallelFor, without its overhead where there is one worker.
 template <class Work>
 void ForEach(const Schedule& s, int64_t items, const Work& work) {
@@ -46,12 +48,28 @@ Source PackFirst(const Schedule& s, const Source& b, std::byte* scratch) {
 bool IsWarm(const Schedule& s, Locate locate) {
   static constinit thread_local const void* last = nullptr;
   const void* b = nullptr;
-  if (s.batches == 1 && !s.transposed) b = s.b.packed() ? s.b.data : locate(0).b;
+  if (s.batches == 1 && !s.swapped) b = s.b.packed() ? s.b.data : locate(0).b;
   return std::exchange(last, b) == b && b != nullptr && s.b_fits_cache;
 }
 
+// Runs some batches of a schedule that is `in_place`.
+[[gnu::always_inline]] inline void RunBatches(const Schedule& s, std::byte* scratch, int worker,
+                                              Span batches, Locate locate,
+                                              const Epilogue* epilogue) {
+  std::byte* buffer = scratch + worker * s.worker_bytes;
+  for (int64_t batch = batches.first; batch < batches.end(); ++batch) {
+    Operands operands = locate(batch);
+    if (s.swapped) std::swap(operands.a, operands.b);
+    std::byte* sums =
+        epilogue != nullptr ? buffer + s.b_bytes : static_cast<std::byte*>(operands.c);
+    RunInPlace(s, operands, buffer, sums, epilogue != nullptr ? s.sums_stride : s.c_row_stride);
+    if (epilogue != nullptr) (*epilogue)({worker, batch, 0, 0, s.m, s.n, sums, s.sums_stride});
+  }
+}
+
 // Runs every task. Sums go to `epilogue`, else to the gathered rows, else to the caller's output.
-void RunTasks(const Schedule& s, std::byte* scratch, Locate locate, const Epilogue* epilogue) {
+[[gnu::noinline]] void RunTasks(const Schedule& s, std::byte* scratch, Locate locate,
+                                const Epilogue* epilogue) {
   const Source b = s.pack_b_first ? PackFirst(s, Located(s.b, locate(0).b, scratch), scratch) : s.b;
   // Streaming is twice as fast with prefetches if B is in memory, and a fifth slower if it is not.
   const bool prefetch_streams = !IsWarm(s, locate) && s.prefetch;
@@ -64,7 +82,7 @@ void RunTasks(const Schedule& s, std::byte* scratch, Locate locate, const Epilog
       column = item % s.column_tasks * s.task_columns;
     }
     Operands operands = locate(batch);
-    if (s.transposed) std::swap(operands.a, operands.b);
+    if (s.swapped) std::swap(operands.a, operands.b);
     const Task task = {.schedule = s,
                        .worker = worker,
                        .batch = batch,
@@ -78,6 +96,16 @@ void RunTasks(const Schedule& s, std::byte* scratch, Locate locate, const Epilog
                                           : static_cast<std::byte*>(operands.c),
                        .c_stride = s.gather_rows ? s.sums_stride : s.c_row_stride};
     s.variant == Variant::kStreaming ? RunStreams(task, prefetch_streams) : RunTiles(task);
+  });
+}
+
+void RunSchedule(const Schedule& s, std::byte* scratch, Locate locate, const Epilogue* epilogue) {
+  if (!s.in_place) return RunTasks(s, scratch, locate, epilogue);
+  if (s.workers == 1) return RunBatches(s, scratch, 0, {0, s.batches}, locate, epilogue);
+  const int64_t each = DivideUp(s.batches, kGroupsPerWorker * s.workers);
+  ForEach(s, DivideUp(s.batches, each), [&](int worker, int64_t group) {
+    const Span batches = {group * each, std::min(each, s.batches - group * each)};
+    RunBatches(s, scratch, worker, batches, locate, epilogue);
   });
 }
 
@@ -96,7 +124,7 @@ void RunTransposed(const Schedule& s, std::byte* scratch, Locate locate, const E
         {block.worker, block.batch, block.first_column, 0, block.columns, block.rows, to, stride});
   };
   const Epilogue turn_back = turn;
-  RunTasks(s, scratch, locate, &turn_back);
+  RunSchedule(s, scratch, locate, &turn_back);
 }
 
 }  // namespace
@@ -138,15 +166,8 @@ Status Gemm::Prepare(const Problem& problem, const Target& target, const Options
 void Gemm::Run(Locate locate, Epilogue epilogue) const {
   const Schedule& s = schedule_;
   assert(!s.writes_output);
-  if (s.in_place) {
-    for (int64_t batch = 0; batch < s.batches; ++batch) {
-      RunInPlace(s, locate(batch), scratch_.data(), s.sums_stride);
-      epilogue({0, batch, 0, 0, s.m, s.n, scratch_.data(), s.sums_stride});
-    }
-    return;
-  }
   if (s.transposed) return RunTransposed(s, scratch_.data(), locate, &epilogue);
-  RunTasks(s, scratch_.data(), locate, s.gather_rows ? nullptr : &epilogue);
+  RunSchedule(s, scratch_.data(), locate, s.gather_rows ? nullptr : &epilogue);
   if (!s.gather_rows) return;
 
   std::byte* gathered = scratch_.data() + s.packed_b_bytes;
@@ -163,12 +184,7 @@ void Gemm::Run(Locate locate, Epilogue epilogue) const {
 void Gemm::Run(Locate locate) const {
   const Schedule& s = schedule_;
   assert(s.writes_output);
-  if (!s.in_place)
-    return (s.transposed ? RunTransposed : RunTasks)(s, scratch_.data(), locate, nullptr);
-  for (int64_t batch = 0; batch < s.batches; ++batch) {
-    const Operands operands = locate(batch);
-    RunInPlace(s, operands, static_cast<std::byte*>(operands.c), s.c_row_stride);
-  }
+  (s.transposed ? RunTransposed : RunSchedule)(s, scratch_.data(), locate, nullptr);
 }
 
 }  // namespace lanewise::gemm

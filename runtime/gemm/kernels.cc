@@ -13,6 +13,7 @@
 // clang-format on
 
 #include "runtime/gemm/arithmetic-inl.h"
+#include "runtime/gemm/dots-inl.h"
 #include "runtime/gemm/read-inl.h"
 #include "runtime/gemm/stream-inl.h"
 #include "runtime/gemm/tile-inl.h"
@@ -40,8 +41,8 @@ void AddTiles(Kernels& kernels) {
   if constexpr (kVectors == Math::kTileVectors && kRows * kVectors <= 4 && !Math::kEmulated) {
     kernels.tiles[kRows - 1][kVectors - 1] = LowTile<Math, kRows>;
   }
-  if constexpr (kMeetsArrays && kVectors == 1 && kHasMaskedLoads) {
-    kernels.masked_tiles[kRows - 1] = Tile<Math, kRows, 1, Mode::kMasked>;
+  if constexpr (kMeetsArrays && kHasMaskedLoads) {
+    kernels.masked_tiles[kRows - 1][kVectors - 1] = Tile<Math, kRows, kVectors, Mode::kMasked>;
   }
   if constexpr (kRows < (kVectors == 1 ? Math::kThinTileRows : Math::kTileRows)) {
     AddTiles<Math, kRows + 1, kVectors>(kernels);
@@ -79,9 +80,8 @@ HWY_NOINLINE Kernels MakeKernels() {
   kernels.tile_rows = Math::kTileRows;
   kernels.tile_vectors = Math::kTileVectors;
   kernels.thin_tile_rows = Math::kThinTileRows;
-
   kernels.rounds = Math::kRounds;
-
+  kernels.has_masks = kHasMaskedLoads;
   kernels.lanes = LanesOf(typename Math::D());
   kernels.transpose = Transpose<hwy::MakeUnsigned<Sum>>;
   if constexpr (Math::kGroup == 4) kernels.add_row_sums = AddRowSums<Math>;

@@ -68,6 +68,7 @@ struct Lookahead {
 struct TileArgs {
   const std::byte* a;  // Rows of words.
   int64_t a_stride;
+  int64_t a_step;      // From one word of a row to the next.
   const std::byte* b;  // Whole vectors of words, except for a masked tile.
   int64_t b_stride;
   int64_t panel_stride;
@@ -97,7 +98,7 @@ struct ConvertArgs {
 
 // C = A B, or C += A B, with B read where it lies.
 struct StreamArgs {
-  const std::byte* a;  // Rows of words, padded with zeros to whole vectors.
+  const std::byte* a;  // Rows of adjacent words.
   int64_t a_stride;
   int64_t rows;
   const std::byte* b;
@@ -139,9 +140,10 @@ struct Kernels {
   int64_t lanes;  // Words in a vector.
 
   // Indexed by rows - 1 and vectors - 1.
-  std::array<std::array<void (*)(const TileArgs&), kMaxTileVectors>, kMaxTileRows> tiles;
-  // Tiles of one vector that read no more columns of B than they write. Null without masked loads.
-  std::array<void (*)(const TileArgs&), kMaxTileRows> masked_tiles;
+  using Tiles = std::array<std::array<void (*)(const TileArgs&), kMaxTileVectors>, kMaxTileRows>;
+  Tiles tiles;
+  Tiles masked_tiles;  // These read no more columns of B than they write. Null without masks.
+  bool has_masks;      // Whether loading part of a vector is cheap.
   // The largest tile, which also packs B as it reads it.
   void (*copying_tile)(const TileArgs&);
 

@@ -233,9 +233,19 @@ void Transpose(const std::byte* from, int64_t from_stride, int64_t rows, int64_t
     Transpose<Word, false>(from + tiled_rows * from_stride, from_stride, rows - tiled_rows, columns,
                            to + tiled_rows * kBytes, to_stride);
   } else {
-    for (int64_t i = tiled_rows; i < rows; ++i) {
+    // There are few rows or few columns, and the inner loop takes the others.
+    const auto copy = [&](int64_t i, int64_t j) {
+      std::memcpy(to + j * to_stride + i * kBytes, from + i * from_stride + j * kBytes, kBytes);
+    };
+    if (columns < rows - tiled_rows) {
       for (int64_t j = 0; j < columns; ++j) {
-        std::memcpy(to + j * to_stride + i * kBytes, from + i * from_stride + j * kBytes, kBytes);
+        HWY_UNROLL(4)
+        for (int64_t i = tiled_rows; i < rows; ++i) copy(i, j);
+      }
+    } else {
+      for (int64_t i = tiled_rows; i < rows; ++i) {
+        HWY_UNROLL(4)
+        for (int64_t j = 0; j < columns; ++j) copy(i, j);
       }
     }
   }

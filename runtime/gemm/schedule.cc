@@ -42,8 +42,9 @@ double BytesOfB(const Schedule& s) {
   return static_cast<double>(s.k) * static_cast<double>(s.n * SizeOf(s.b.dtype));
 }
 
-bool FitsLastCache(const Schedule& s) {
-  return 4 * BytesOfB(s) <= static_cast<double>(CpuCapabilities().l3_bytes);
+bool FitsLastCache(const Schedule& s, int64_t copies = 1) {
+  return BytesOfB(s) * static_cast<double>(std::max<int64_t>(copies, 4)) <=
+         static_cast<double>(CpuCapabilities().l3_bytes);
 }
 
 // The vector multiplications, or what takes as long: with few rows the time goes to reading B.
@@ -65,46 +66,32 @@ void ChooseWorkers(Schedule& s, Executor* executor) {
   s.workers = static_cast<int>(std::clamp(work / least, 1.0, most));
 }
 
-// The way out for tiny problems, which the rest of the planning would dominate.
-bool PlanInPlace(Schedule& s, Executor* executor) {
-  const Kernels& kernels = *s.kernels;
-  const bool fits =
-      s.batches > 0 && s.m > 0 && s.n > 0 && s.k > 0 && s.m * s.n <= kEpilogueSums &&
-      kernels.Words(s.k) <= kBlockWords && Work(s) < kMostTinyWork &&
-      ReadsAInPlace(kernels, s.a, s.k) && ReadsInPlace(kernels, s.b, Variant::kSmall) &&
-      ReadsEdgeInPlace(kernels, s.b, s.n) && (s.b.packed() || !IsNarrow(kernels, s.n, s.k));
-  if (!fits) return false;
-  ChooseWorkers(s, executor);
-  if (s.workers > 1) return false;
-  s.in_place = true;
-  s.variant = Variant::kSmall;
-  s.epilogue_rows = s.m;
-  s.epilogue_columns = s.n;
-  s.sums_stride = s.n * kernels.word_bytes;
-  s.total_bytes = s.direct() ? 0 : s.m * s.sums_stride;
-  return true;
-}
-
-// Streams a tall A past a narrow B, if A's rows allow. The choice does not depend on M, and with
-// packed weights not on the variant asked for either, as it changes the order of summation.
-void ConsiderTranspose(Schedule& s, const Problem& problem, const Target& target,
-                       std::optional<Variant>& variant) {
+// Lets few columns trade places with many rows, if vectors can then be filled where A lies. Along
+// K that changes the order of summation, so packed weights decide it whatever M and the variant.
+void ConsiderSwap(Schedule& s, const Problem& problem, const Target& target,
+                  std::optional<Variant>& variant) {
   const bool packed = problem.packed_b != nullptr;
-  const bool narrow = packed ? !s.b.packed() && s.k > 0
-                             : IsNarrow(*s.kernels, s.n, s.k) &&
-                                   variant.value_or(Variant::kStreaming) == Variant::kStreaming;
-  if (!narrow || s.m == 0) return;
+  if (s.m == 0 || s.k == 0 || (packed ? s.b.packed() : !HasFewColumns(*s.kernels, s.n))) return;
   const Kernels& swapped = FindKernels(target, s.b.dtype, s.a.dtype, s.sum_type);
-  s.transposed = FindReader(swapped, s.a).stream_along != nullptr;
-  if (s.transposed) {
-    std::swap(s.m, s.n);
-    std::swap(s.a, s.b);
-    s.kernels = &swapped;
-    s.delivery = Delivery::kBlocks;
+  const Reader reader = FindReader(swapped, s.a);
+  if (reader.stream_along != nullptr) {
+    // Columns that are not contiguous take a while to convert.
+    const bool repays = s.b.lines_contiguous() ? s.m > s.n : s.m >= 4 * (s.n + 1);
+    const bool may_stream = variant.value_or(Variant::kStreaming) == Variant::kStreaming;
+    if (!packed && !(repays && may_stream && IsNarrow(*s.kernels, s.n, s.k))) return;
     variant = Variant::kStreaming;
-  } else if (packed) {
-    variant = Variant::kPacked;
+  } else if (reader.stream_across == nullptr || s.m < 2 * s.n) {
+    if (packed) variant = Variant::kPacked;
+    return;
   }
+  s.swapped = true;
+  s.transposed =
+      !(s.n == 1 && s.delivery == Delivery::kDirect && s.c_row_stride == swapped.word_bytes);
+  s.writes_output = s.delivery == Delivery::kDirect;
+  if (s.transposed) s.delivery = Delivery::kBlocks;
+  std::swap(s.m, s.n);
+  std::swap(s.a, s.b);
+  s.kernels = &swapped;
 }
 
 Variant ChooseVariant(const Schedule& s, const Reader& reader) {
@@ -118,14 +105,54 @@ Variant ChooseVariant(const Schedule& s, const Reader& reader) {
       return Variant::kSmall;
     return s.m < 2 * kernels.tile_rows ? Variant::kStreaming : Variant::kPacked;
   }
-  if (s.m <= kStreamRows && !(small && in_place)) {
+  // The tiles read a B of short rows nearly in memory order too.
+  const bool is_thin = s.n <= 2 * kernels.panel_columns() && s.m <= kStreamRows;
+  if (in_place && (small || is_thin)) return Variant::kSmall;
+  if (s.m <= kStreamRows) {
     // Along columns, each sum ends in a reduction across lanes, which a short K cannot repay.
-    if (reader.stream_along != nullptr && kernels.Words(s.k) >= 24 * s.m)
+    const double words_for_each = kernels.has_masks ? 8 : 24;
+    const auto filled =
+        static_cast<double>(s.n) / static_cast<double>(kernels.Vectors(s.n) * kernels.lanes);
+    if (reader.stream_along != nullptr && static_cast<double>(kernels.Words(s.k)) >=
+                                              words_for_each * filled * static_cast<double>(s.m))
       return Variant::kStreaming;
     if (reader.stream_across != nullptr && (!small || (s.m <= 4 && s.n >= kernels.panel_columns())))
       return Variant::kStreaming;
   }
   return small ? Variant::kSmall : Variant::kPacked;
+}
+
+// The way out for tiny products, which tasks and the rest of the planning would dominate.
+bool PlanInPlace(Schedule& s, const Reader& reader) {
+  const Kernels& kernels = *s.kernels;
+  const bool streams = s.variant == Variant::kStreaming;
+  if (s.batches == 0 || s.m == 0 || s.n == 0 || s.k == 0 || s.m * s.n > kEpilogueSums ||
+      kernels.Words(s.k) > (streams ? kStreamWords : kBlockWords) ||
+      Work(s) >= kMostTinyWork * static_cast<double>(s.batches) ||
+      (s.workers > 1 && s.batches < 4 * s.workers)) {
+    return false;
+  }
+  const bool reads_both =
+      streams ? reader.stream_along != nullptr && HasRowsOfWords(kernels, s.a, s.k) &&
+                    !kernels.Flips(s.b.dtype)
+              : ReadsAInPlace(kernels, s.a, s.k, s.n) && ReadsInPlace(kernels, s.b, s.variant) &&
+                    ReadsEdgeInPlace(kernels, s.b, s.n);
+  if (!reads_both || s.variant == Variant::kPacked) return false;
+  s.in_place = true;
+  s.gather_rows = false;
+  s.epilogue_rows = s.m;
+  s.epilogue_columns = s.n;
+  s.sums_stride = s.n * kernels.word_bytes;
+  s.packed_b_bytes = s.gathered_bytes = 0;
+  s.b_bytes =
+      streams
+          ? Aligned(s.m * (kernels.panel_row_bytes() + PaddedRowBytes(kernels, kernels.Words(s.k))))
+          : 0;
+  s.sums_bytes = s.direct() ? 0 : Aligned(s.m * s.sums_stride);
+  s.transpose_bytes = s.transposed ? s.sums_bytes : 0;
+  s.worker_bytes = s.b_bytes + s.sums_bytes + s.transpose_bytes;
+  s.total_bytes = s.workers * s.worker_bytes;
+  return true;
 }
 
 void ChooseDepths(Schedule& s, const Reader& reader) {
@@ -175,8 +202,8 @@ void ChooseTasks(Schedule& s, int64_t max_rows, int64_t max_columns, bool split_
   const int64_t extra_rows = s.variant == Variant::kSmall && s.m > kStreamRows ? 1 : 8;
   const int64_t extra_columns = 8 + 4096 / (kernels.Words(s.k) + 1);
   double best = 0;
-  // The rows of a transposed schedule are the caller's columns, which stay together.
-  const int64_t most_row_ways = s.transposed ? 1 : ways;
+  // The rows of a swapped schedule are the caller's columns, which stay together.
+  const int64_t most_row_ways = s.swapped ? 1 : ways;
   for (int64_t row_ways = split_columns ? 1 : ways; row_ways <= most_row_ways; ++row_ways) {
     if (ways % row_ways != 0) continue;
     const int64_t rows = DivideUp(s.m, RoundUp(DivideUp(s.m, max_rows), row_ways));
@@ -274,29 +301,24 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   s.total_bytes = s.packed_b_bytes + s.gathered_bytes + s.workers * s.worker_bytes;
 }
 
-[[gnu::noinline]] void PlanTasks(const Problem& problem, const Target& target,
-                                 std::optional<Variant> variant, Executor* executor, Schedule& s) {
-  ConsiderTranspose(s, problem, target, variant);
-  const Reader reader = FindReader(*s.kernels, s.b);
-  s.variant = variant.has_value() ? *variant : ChooseVariant(s, reader);
-  const bool can_stream =
-      (reader.stream_across != nullptr || reader.stream_along != nullptr) && s.k > 0 && s.n > 0;
-  if (s.variant == Variant::kStreaming && !can_stream) s.variant = Variant::kPacked;
-  if (s.variant == Variant::kStreaming && problem.delivery == Delivery::kRounded) {
-    s.delivery = Delivery::kBlocks;
-    s.writes_output = false;
-  }
-  s.b_fits_cache = FitsLastCache(s);
+void ChoosePrefetch(Schedule& s, const Reader& reader, const Target& target, bool shared_b) {
+  // The hardware takes no notice of masked loads, which are all that short columns need.
+  const bool is_masked = reader.stream_along != nullptr && s.kernels->Words(s.k) < s.kernels->lanes;
+  const int64_t copies = shared_b ? 1 : s.batches;
+  s.b_fits_cache = is_masked ? BytesOfB(s) * static_cast<double>(copies) <=
+                                   static_cast<double>(CpuCapabilities().l2_bytes)
+                             : FitsLastCache(s, copies);
   // With a row or two, the hardware keeps up with a B that is in some cache, at less cost. With one
   // row of vectors narrower than a cache line, it does so across any B.
   const bool hardware_keeps_up =
-      (s.m <= 2 && s.b_fits_cache) ||
+      ((s.m <= 2 || s.in_place) && s.b_fits_cache) ||
       (s.m == 1 && reader.stream_across != nullptr && target.vector_bytes < kCacheLine);
   s.prefetch =
       s.variant == Variant::kPacked || (s.variant == Variant::kStreaming && !hardware_keeps_up);
+}
 
+[[gnu::noinline]] void PlanTasks(Schedule& s, const Reader& reader, bool shared_b) {
   ChooseDepths(s, reader);
-  ChooseWorkers(s, executor);
   if (s.m == 0 || s.batches == 0 || (s.n == 0 && s.delivery != Delivery::kWholeRows)) {
     s.m = s.n = s.batches = 0;
     s.workers = 1;
@@ -307,12 +329,12 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   } else {
     ChooseBlocks(s, reader);
   }
-  SizeBuffers(s, problem.shared_b || problem.packed_b != nullptr);
+  SizeBuffers(s, shared_b);
 }
 
 }  // namespace
 
-void Plan(const Problem& problem, const Target& target, const std::optional<Variant>& variant,
+void Plan(const Problem& problem, const Target& target, std::optional<Variant> variant,
           Executor* executor, Schedule& s) {
   s.m = problem.m;
   s.n = problem.n;
@@ -326,15 +348,28 @@ void Plan(const Problem& problem, const Target& target, const std::optional<Vari
   s.c_row_stride = problem.c_row_stride;
   s.sum_type = SumType(s.a.dtype, s.b.dtype, s.k, problem.wide_sums);
   s.kernels = &FindKernels(target, s.a.dtype, s.b.dtype, s.sum_type);
-  s.in_place = s.transposed = false;
+  s.in_place = s.swapped = s.transposed = false;
   // Partial sums need their full width, so only a single block of K is rounded as it is stored.
   if (s.delivery == Delivery::kRounded &&
       !(s.kernels->rounds && s.kernels->Words(s.k) <= kBlockWords)) {
     s.delivery = Delivery::kBlocks;
   }
   s.writes_output = s.direct();
-  if ((!variant || *variant == Variant::kSmall) && PlanInPlace(s, executor)) return;
-  PlanTasks(problem, target, variant, executor, s);
+  ConsiderSwap(s, problem, target, variant);
+
+  const Reader reader = FindReader(*s.kernels, s.b);
+  s.variant = variant.has_value() ? *variant : ChooseVariant(s, reader);
+  const bool can_stream =
+      (reader.stream_across != nullptr || reader.stream_along != nullptr) && s.k > 0 && s.n > 0;
+  if (s.variant == Variant::kStreaming && !can_stream) s.variant = Variant::kPacked;
+  if (s.variant == Variant::kStreaming && s.delivery == Delivery::kRounded) {
+    s.delivery = Delivery::kBlocks;
+    s.writes_output = false;
+  }
+  ChooseWorkers(s, executor);
+  const bool shared_b = !s.swapped && (problem.shared_b || problem.packed_b != nullptr);
+  if (!PlanInPlace(s, reader)) PlanTasks(s, reader, shared_b);
+  ChoosePrefetch(s, reader, target, shared_b);
 }
 
 }  // namespace lanewise::gemm

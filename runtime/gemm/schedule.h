@@ -37,7 +37,8 @@ struct Schedule {
   int64_t epilogue_rows, epilogue_columns;
 
   bool in_place;      // Each batch is one block that needs no conversion, and so no tasks.
-  bool transposed;    // The tasks compute C's transpose: M and N, and A and B, have traded places.
+  bool swapped;       // M and N, and A and B, have traded places, which gives C's transpose.
+  bool transposed;    // And that must be turned back, as it is not a column that lies like a row.
   bool prefetch;      // Of B.
   bool b_fits_cache;  // So the product that has just read it has left it there.
   bool pack_b_first;  // All of B is packed before the tasks start, as several of them read it.
@@ -63,7 +64,7 @@ inline bool ValidSizes(int64_t m, int64_t n, int64_t k, int64_t batches) {
 }
 
 // Makes the schedule for a problem of valid sizes. A null `executor` means the default one.
-void Plan(const Problem& problem, const Target& target, const std::optional<Variant>& variant,
+void Plan(const Problem& problem, const Target& target, std::optional<Variant> variant,
           Executor* executor, Schedule& schedule);
 
 }  // namespace lanewise::gemm

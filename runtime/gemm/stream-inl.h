@@ -195,14 +195,22 @@ void StreamAcross(const StreamArgs& arguments) {
       ApplyPatch<Math, kDepth, kWidth, false>(patch, a, args.a_stride, args.rows, partial, ahead);
     }
     for (int v = 0; n < args.columns; n += lanes, ++v) {
+      std::byte* sums = partial + v / kWidth * panel_bytes + v % kWidth * vector_bytes;
+      const auto word = [&](int j) HWY_ATTR __attribute__((always_inline)) {
+        return InRegister(R::template Across<true>(b + n * R::kLineBytes, args.b_stride, j,
+                                                   args.columns - n, depth, args.flip));
+      };
+      LANEWISE_VECTOR_ARRAY(V, patch, kDepth);
+      if (kHasMaskedLoads && whole_columns > 0) {
+        LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) patch[j] = word(j);
+        ApplyPatch<Math, kDepth, 1, false>(patch, a, args.a_stride, args.rows, sums, ahead);
+        continue;
+      }
       LANEWISE_ROLLED
       for (int j = 0; j < kDepth && j * R::kGroup < depth; ++j) {
-        LANEWISE_VECTOR_ARRAY(V, patch, 1);
-        patch[0] = InRegister(R::template Across<true>(b + n * R::kLineBytes, args.b_stride, j,
-                                                       args.columns - n, depth, args.flip));
-        ApplyPatch<Math, 1, 1, false>(
-            patch, a + j * kWordBytes, args.a_stride, args.rows,
-            partial + v / kWidth * panel_bytes + v % kWidth * vector_bytes, ahead);
+        patch[0] = word(j);
+        ApplyPatch<Math, 1, 1, false>(patch, a + j * kWordBytes, args.a_stride, args.rows, sums,
+                                      ahead);
       }
     }
     a += kDepth * kWordBytes;
@@ -215,172 +223,6 @@ void StreamAcross(const StreamArgs& arguments) {
           d, args.partial + v / kWidth * panel_bytes + (r * kWidth + v % kWidth) * vector_bytes);
       DepositFirst(d, sums, args.c + r * args.c_stride + v * vector_bytes, args.accumulate,
                    HWY_MIN(args.columns - v * lanes, lanes));
-    }
-  }
-}
-
-// Adds up the 16-byte blocks of a vector.
-template <class D>
-HWY_INLINE auto SumOfBlocks(D /*d*/, hn::Vec<D> vector) {
-  if constexpr (D().MaxBytes() <= 16) {
-    return vector;
-  } else {
-    const hn::Half<D> half;
-    return SumOfBlocks(half, hn::Add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
-  }
-}
-
-// Adds up the lanes of each of the first `count` vectors of a panel's row at `spread`, all in the
-// same order, and deposits the totals `stride` apart.
-template <class Math>
-HWY_INLINE void DepositTotals(const std::byte* spread, int64_t count, std::byte* c, int64_t stride,
-                              bool accumulate) {
-  using Sum = typename Math::Sum;
-  const typename Math::D d;
-  const int64_t vector_bytes = LanesOf(d) * sizeof(Sum);
-  const auto at = [&](int64_t v) { return spread + v * vector_bytes; };
-  Sum totals[Math::kTileVectors];
-  if constexpr (!kSizelessVectors && Math::kTileVectors == 4 && sizeof(Sum) == 4) {
-    const auto fold = [&](auto x, auto y) HWY_ATTR {
-      return hn::Add(hn::InterleaveLower(d, x, y), hn::InterleaveUpper(d, x, y));
-    };
-    const auto four = SumOfBlocks(d, fold(fold(LoadAnywhere(d, at(0)), LoadAnywhere(d, at(2))),
-                                          fold(LoadAnywhere(d, at(1)), LoadAnywhere(d, at(3)))));
-    const hn::Full128<Sum> block;
-    if (count == 4 && stride == sizeof(Sum)) return Deposit(block, four, c, accumulate);
-    hn::StoreU(four, block, totals);
-  } else {
-    HWY_UNROLL(1)
-    for (int64_t v = 0; v < count; ++v) totals[v] = hn::ReduceSum(d, LoadAnywhere(d, at(v)));
-  }
-  const hn::CappedTag<Sum, 1> one;
-  HWY_UNROLL(1)
-  for (int64_t v = 0; v < count; ++v)
-    Deposit(one, hn::Set(one, totals[v]), c + v * stride, accumulate);
-}
-
-// StreamAlong for one row, whose sums fit in registers. It takes columns that are far apart, so
-// that each of its runs goes on into the next column.
-template <class R>
-HWY_INLINE void StreamOneRowAlong(const StreamArgs& args) {
-  using Math = typename R::Math;
-  using V = typename R::V;
-  constexpr int kWidth = kMaxTileVectors;  // Fewer sums would wait for each other.
-  constexpr int kPanel = Math::kTileVectors;
-  const typename R::D d;
-  const int64_t vector_bytes = LanesOf(d) * Math::kWordBytes;
-  const int64_t step = LanesOf(d) * R::kGroup;
-  const int64_t apart = (args.columns + kWidth - 1) / kWidth;
-  const int64_t distance = PrefetchDistance(1, kWidth * args.depth * R::kLineBytes, args.b_stride);
-  for (int64_t n = 0; n < apart; ++n) {
-    int64_t width = 0;
-    const std::byte* lines[kWidth];  // The first column stands in for those past the edge.
-    LANEWISE_VECTOR_ARRAY(V, sums, kWidth);
-    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-      const bool exists = n + v * apart < args.columns;
-      width += exists ? 1 : 0;
-      lines[v] = args.b + (exists ? n + v * apart : n) * args.b_stride;
-      sums[v] = InRegister(hn::Zero(d));
-    }
-    const std::byte* a = args.a;
-    int64_t k = 0;
-    HWY_UNROLL(1)
-    for (; k + step <= args.depth; k += step, a += vector_bytes) {
-      if (args.prefetch) {
-        LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-          Prefetch(reinterpret_cast<uintptr_t>(lines[v]) + k * R::kLineBytes + distance);
-        }
-      }
-      const V words = LoadAnywhere(d, a);
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-        const V column = R::template Along<false>(lines[v] + k * R::kLineBytes, 0, args.flip);
-        sums[v] = Math::MulAdd(words, column, sums[v]);
-      }
-    }
-    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-      if (k < args.depth) {
-        const V column =
-            R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip);
-        sums[v] = Math::MulAdd(LoadAnywhere(d, a), column, sums[v]);
-      }
-      StoreWords(d, sums[v], args.partial + v % kPanel * vector_bytes);
-      if (v % kPanel < kPanel - 1) continue;
-      const int first = v + 1 - kPanel;
-      if (first >= width) continue;
-      DepositTotals<Math>(args.partial, HWY_MIN(width - first, kPanel),
-                          args.c + (n + first * apart) * Math::kWordBytes, apart * Math::kWordBytes,
-                          args.accumulate);
-    }
-  }
-}
-
-// For B with contiguous columns. Each sum is spread over a vector's lanes until the end.
-template <class R>
-void StreamAlong(const StreamArgs& arguments) {
-  using Math = typename R::Math;
-  using V = typename R::V;
-  constexpr int kDepth = kSweepWords;
-  constexpr int kWidth = Math::kTileVectors;
-  const StreamArgs args = arguments;
-  if (args.rows == 1) return StreamOneRowAlong<R>(args);
-  const typename R::D d;
-  const int64_t vector_bytes = LanesOf(d) * Math::kWordBytes;
-  const int64_t step = LanesOf(d) * R::kGroup;
-
-  // A is copied into the order in which it is read. As several runs, it would take the hardware's
-  // prefetchers away from B.
-  const int64_t piece_bytes = kDepth * vector_bytes;
-  std::byte* const pieces = args.partial + args.rows * kWidth * vector_bytes;
-  std::byte* to = pieces;
-  for (int64_t i = 0; (i + 1) * kDepth * step <= args.depth; ++i) {
-    LANEWISE_ROLLED
-    for (int64_t r = 0; r < args.rows; ++r, to += piece_bytes) {
-      const std::byte* from = args.a + r * args.a_stride + i * piece_bytes;
-      LANEWISE_UNROLLED for (int j = 0; j < kDepth; ++j) {
-        StoreWords(d, LoadAnywhere(d, from + j * vector_bytes), to + j * vector_bytes);
-      }
-    }
-  }
-
-  std::memset(args.partial, 0, args.rows * kWidth * vector_bytes);
-  Sweeps<Math, kWidth> sweeps(args, args.depth * R::kLineBytes, kDepth * step * R::kLineBytes);
-  Lookahead ahead;
-  for (int64_t n = 0; n < args.columns; n += kWidth) {
-    sweeps.Start(args.b + n * args.b_stride, ahead);
-    const int64_t width = HWY_MIN(kWidth, args.columns - n);
-    const std::byte* lines[kWidth];  // The last column stands in for those past the edge.
-    LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-      lines[v] = args.b + (n + HWY_MIN(v, width - 1)) * args.b_stride;
-    }
-
-    const std::byte* a = args.a;
-    int64_t k = 0;
-    for (const std::byte* piece = pieces; k + kDepth * step <= args.depth;
-         k += kDepth * step, a += piece_bytes, piece += args.rows * piece_bytes) {
-      LANEWISE_VECTOR_ARRAY(V, patch, kDepth * kWidth);
-      LANEWISE_UNROLLED for (int i = 0; i < kDepth * kWidth; ++i) {
-        const std::byte* from = lines[i % kWidth] + (k + i / kWidth * step) * R::kLineBytes;
-        patch[i] = InRegister(R::template Along<false>(from, 0, args.flip));
-      }
-      ApplyPatch<Math, kDepth, kWidth, true>(patch, piece, piece_bytes, args.rows, args.partial,
-                                             ahead);
-    }
-    for (; k < args.depth; k += step, a += vector_bytes) {
-      LANEWISE_VECTOR_ARRAY(V, patch, kWidth);
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-        patch[v] = InRegister(
-            R::template Along<true>(lines[v] + k * R::kLineBytes, args.depth - k, args.flip));
-      }
-      ApplyPatch<Math, 1, kWidth, true>(patch, a, args.a_stride, args.rows, args.partial, ahead);
-    }
-
-    for (int64_t r = 0; r < args.rows; ++r) {
-      std::byte* spread = args.partial + r * kWidth * vector_bytes;
-      DepositTotals<Math>(spread, width, args.c + r * args.c_stride + n * Math::kWordBytes,
-                          Math::kWordBytes, args.accumulate);
-      LANEWISE_UNROLLED for (int v = 0; v < kWidth; ++v) {
-        StoreWords(d, hn::Zero(d), spread + v * vector_bytes);
-      }
     }
   }
 }

@@ -16,6 +16,10 @@ struct Rows {
   int64_t stride;
 };
 
+struct BandOfA : Rows<const std::byte> {
+  int64_t step;  // From one word to the next.
+};
+
 // A block of B as the tiles read it.
 struct BlockOfB {
   const std::byte* data;
@@ -25,7 +29,7 @@ struct BlockOfB {
   int64_t edge_columns;  // In a last, narrower panel.
   const std::byte* edge;
   int64_t edge_stride;
-  bool masked;  // The edge is part of one vector, at the end of a caller's rows.
+  bool masked;  // The edge ends in part of a vector, at the end of a caller's rows.
   // If its data is set, the whole panels are still here, and the first strip packs them at `data`.
   Rows<const std::byte> unpacked = {};
 };
@@ -83,13 +87,15 @@ const std::byte* RowOffsets(const Task& task, Rows<const std::byte> a, int64_t r
   return Staging(task);
 }
 
-Rows<const std::byte> FetchA(const Task& task, Span rows, Span depth) {
+BandOfA BandInPlace(const Kernels& kernels, const Source& a, int64_t row, int64_t k) {
+  return {{a.At(k, row), a.line_stride}, a.depth_stride * kernels.group};
+}
+
+BandOfA FetchA(const Task& task, Span rows, Span depth, bool in_place) {
   const Kernels& kernels = *task.schedule.kernels;
-  if (ReadsAInPlace(kernels, task.a, depth.count)) {
-    return {task.a.At(depth.first, rows.first), task.a.line_stride};
-  }
+  if (in_place) return BandInPlace(kernels, task.a, rows.first, depth.first);
   ConvertA(kernels, task.a, rows, depth, ABuffer(task), task.schedule.a_stride, Staging(task));
-  return {ABuffer(task), task.schedule.a_stride};
+  return {{ABuffer(task), task.schedule.a_stride}, kernels.word_bytes};
 }
 
 // B's block where it lies, if the tiles can read its edge there.
@@ -105,7 +111,7 @@ BlockOfB BlockInPlace(const Kernels& kernels, const Source& b, Span columns, int
           .edge_columns = edge_columns,
           .edge = data + whole_panels * panel_stride,
           .edge_stride = b.depth_stride,
-          .masked = !b.packed() && edge_columns < kernels.lanes};
+          .masked = !b.packed() && (edge_columns & (kernels.lanes - 1)) != 0};
 }
 
 BlockOfB FetchB(const Task& task, Span columns, Span depth) {
@@ -183,13 +189,14 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
 }
 
 // Multiplies a band of A by a block of B, a strip of rows at a time.
-[[gnu::always_inline]] inline void MultiplyBand(const Schedule& s, Rows<const std::byte> a,
-                                                int64_t rows, BlockOfB& b, Span depth,
-                                                Rows<std::byte> sums, const std::byte* row_offsets,
+[[gnu::always_inline]] inline void MultiplyBand(const Schedule& s, const BandOfA& a, int64_t rows,
+                                                BlockOfB& b, Span depth, Rows<std::byte> sums,
+                                                const std::byte* row_offsets,
                                                 Lookahead& lookahead) {
   const Kernels& kernels = *s.kernels;
   TileArgs args;
   args.a_stride = a.stride;
+  args.a_step = a.step;
   args.words = kernels.Words(depth.count);
   args.c_stride = sums.stride;
   args.accumulate = depth.first > 0;
@@ -224,20 +231,20 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
   for (int64_t row = 0, height = 0; row < rows; row += height) {
     height = TileHeight(rows - row, vectors == 1 ? kernels.thin_tile_rows : kernels.tile_rows);
     start_at(row, b.whole_panels);
-    (b.masked ? kernels.masked_tiles[height - 1] : kernels.tiles[height - 1][vectors - 1])(args);
+    (b.masked ? kernels.masked_tiles : kernels.tiles)[height - 1][vectors - 1](args);
   }
 }
 
-// Streams `columns` of B past rows of A that have been converted over `depth`.
-void StreamColumns(const Task& task, const Reader& reader, Span columns, Span depth,
-                   bool prefetch) {
+// Streams `columns` of B past the task's rows of A, which span `depth`.
+void StreamColumns(const Task& task, const Reader& reader, Rows<const std::byte> a, Span columns,
+                   Span depth, bool prefetch) {
   const Schedule& s = task.schedule;
   const Kernels& kernels = *s.kernels;
   const Source& b = task.b;
   const bool along = reader.stream_along != nullptr;
   const Rows<std::byte> sums = SumsAt(task, task.rows.first, columns.first);
   StreamArgs args;
-  args.a_stride = s.a_stride;
+  args.a_stride = a.stride;
   args.rows = task.rows.count;
   args.b_stride = along ? b.line_stride : b.depth_stride;
   args.columns = columns.count;
@@ -247,24 +254,33 @@ void StreamColumns(const Task& task, const Reader& reader, Span columns, Span de
   args.c = sums.data;
   args.c_stride = sums.stride;
   for (int64_t k = depth.first; k < depth.end(); k += s.block_depth) {
-    args.a = ABuffer(task) + kernels.Words(k - depth.first) * kernels.word_bytes;
+    args.a = a.data + kernels.Words(k - depth.first) * kernels.word_bytes;
     args.b = b.At(k, columns.first);
     args.depth = Part(depth, k, s.block_depth).count;
     args.accumulate = k > 0;
     (along ? reader.stream_along : reader.stream_across)(args);
   }
-  UndoFlip(s, {ABuffer(task), s.a_stride}, task.rows.count, depth.count, sums, columns.count);
+  UndoFlip(s, a, task.rows.count, depth.count, sums, columns.count);
 }
 
 }  // namespace
 
-void RunInPlace(const Schedule& s, const Operands& operands, std::byte* sums, int64_t sums_stride) {
+void RunInPlace(const Schedule& s, const Operands& operands, std::byte* buffer, std::byte* sums,
+                int64_t sums_stride) {
+  const Kernels& kernels = *s.kernels;
+  Source a = s.a;
   Source b = s.b;
-  if (!b.packed()) b.data = static_cast<const std::byte*>(operands.b);
-  BlockOfB block = BlockInPlace(*s.kernels, b, {0, s.n}, 0);
+  if (a.data == nullptr) a.data = static_cast<const std::byte*>(operands.a);
+  if (b.data == nullptr) b.data = static_cast<const std::byte*>(operands.b);
+  if (s.variant == Variant::kStreaming) {
+    return FindReader(kernels, b)
+        .stream_along({a.data, a.line_stride, s.m, b.data, b.line_stride, s.k, s.n, s.prefetch,
+                       /*flip=*/false, buffer, sums, sums_stride, /*accumulate=*/false});
+  }
+  BlockOfB block = BlockInPlace(kernels, b, {0, s.n}, 0);
   Lookahead none;
-  MultiplyBand(s, {static_cast<const std::byte*>(operands.a), s.a.line_stride}, s.m, block,
-               {0, s.k}, {sums, sums_stride}, nullptr, none);
+  MultiplyBand(s, BandInPlace(kernels, a, 0, 0), s.m, block, {0, s.k}, {sums, sums_stride}, nullptr,
+               none);
 }
 
 // A block of B stays in the L2 cache while strips of A pass through L1. An empty K or N still makes
@@ -280,9 +296,10 @@ void RunTiles(const Task& task) {
       BlockOfB b = FetchB(task, columns, depth);
       Lookahead lookahead = LookPast(task, columns, depth);
       const bool last = depth.end() == s.k && columns.end() == task.columns.end();
+      const bool a_in_place = ReadsAInPlace(*s.kernels, task.a, depth.count, columns.count);
       for (int64_t row = task.rows.first; row < task.rows.end(); row += s.epilogue_rows) {
         const Span band = Part(task.rows, row, s.epilogue_rows);
-        const Rows<const std::byte> a = FetchA(task, band, depth);
+        const BandOfA a = FetchA(task, band, depth, a_in_place);
         const Rows<std::byte> sums = SumsAt(task, row, columns.first);
         MultiplyBand(s, a, band.count, b, depth, sums, RowOffsets(task, a, band.count, depth.count),
                      lookahead);
@@ -299,9 +316,11 @@ void RunStreams(const Task& task, bool prefetch) {
   const int64_t width = task.b.packed() ? kernels.panel_columns() : s.block_columns;
   for (int64_t k = 0; k < s.k; k += s.a_depth) {
     const Span depth = Part({0, s.k}, k, s.a_depth);
-    ConvertA(kernels, task.a, task.rows, depth, ABuffer(task), s.a_stride, Staging(task));
+    // Many rows might share cache sets, and rows that meet many columns had better be aligned.
+    const bool in_place = HasRowsOfWords(kernels, task.a, depth.count) && task.columns.count <= 32;
+    const BandOfA a = FetchA(task, task.rows, depth, in_place);
     for (int64_t n = task.columns.first; n < task.columns.end(); n += width) {
-      StreamColumns(task, reader, Part(task.columns, n, width), depth, prefetch);
+      StreamColumns(task, reader, a, Part(task.columns, n, width), depth, prefetch);
     }
   }
   Finish(task, task.rows);

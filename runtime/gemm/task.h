@@ -29,9 +29,9 @@ struct Task {
 // The variants "packed" and "small".
 void RunTiles(const Task& task);
 
-// One batch of a schedule that is `in_place`.
-void RunInPlace(const Schedule& schedule, const Operands& operands, std::byte* sums,
-                int64_t sums_stride);
+// One batch of a schedule that is `in_place`. `buffer` has Schedule::b_bytes.
+void RunInPlace(const Schedule& schedule, const Operands& operands, std::byte* buffer,
+                std::byte* sums, int64_t sums_stride);
 
 // The variant "streaming".
 void RunStreams(const Task& task, bool prefetch);

@@ -30,6 +30,7 @@ void Tile(const TileArgs& args) {
   const bool rounds = Math::kRounds && args.rounds;
   const int64_t c_vector_bytes = rounds ? vector_bytes / 2 : vector_bytes;
   const int64_t a_stride = args.a_stride;
+  const int64_t a_step = Math::kGroup == 1 ? args.a_step : kWordBytes;
   const int64_t b_stride = args.b_stride;
   const int64_t last_lanes = args.last_lanes;
   std::byte* b_copy = kMode == Mode::kCopying ? args.b_copy : nullptr;
@@ -62,14 +63,17 @@ void Tile(const TileArgs& args) {
           Prefetch(reinterpret_cast<uintptr_t>(a) + r * a_stride);
         }
       }
-      const std::byte* const a_end = a + HWY_MIN(left, Lookahead::kInterval) * kWordBytes;
+      int64_t words = HWY_MIN(left, Lookahead::kInterval);
       HWY_UNROLL(1)
       do {
         LANEWISE_VECTOR_ARRAY(V, b_row, kVectors);
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {
           const int64_t offset =
               v / kPanelVectors * panel_stride + v % kPanelVectors * vector_bytes;
-          b_row[v] = InRegister(LoadAnywhere<kMode == Mode::kMasked>(d, b + offset, last_lanes));
+          b_row[v] =
+              InRegister(kMode == Mode::kMasked && v == kVectors - 1
+                             ? LoadAnywhere<kMode == Mode::kMasked>(d, b + offset, last_lanes)
+                             : LoadAnywhere(d, b + offset));
           if constexpr (kMode == Mode::kCopying) {
             StoreWords(d, b_row[v], b_copy);
             b_copy += vector_bytes;
@@ -81,9 +85,12 @@ void Tile(const TileArgs& args) {
             sums[r * kVectors + v] = Math::MulAdd(word, b_row[v], sums[r * kVectors + v]);
           }
         }
-        a += kWordBytes;
+        a += a_step;
+        asm(""
+            : "+r"(
+                a));  // Or clang would reach it from the last row, in one long chain of additions.
         b += b_stride;
-      } while (a != a_end);
+      } while (--words != 0);
     }
 
     const int64_t c_stride = args.c_stride;

@@ -117,6 +117,47 @@ TEST_P(GemmTest, SeveralBlocksOfRowsAndColumns) {
   ExpectExact(kI8, kI8, 67, 2, 131);
 }
 
+// Here sides trade places, dot products stay in registers, and a transposed A is read in place.
+TEST_P(GemmTest, ThinShapes) {
+  const std::array<int64_t, 8> sizes = {1, 1, 2, 3, 5, 7, 11, 2 * Lanes() + 21};
+  const std::array<int64_t, 6> depths = {1, 2, 6, Lanes() + 3, 140, 9 * Lanes()};
+  for (const auto& [a, b] : kMainTypes) {
+    for (int i = 0; i < (a == kF32 && b == kF32 ? 60 : 10); ++i) {
+      const auto order = [&] { return i % 4 == 0 ? AnyOrder() : static_cast<Order>(Below(2)); };
+      ExpectExact(a, b, sizes[Below(8)], sizes[Below(8)], depths[Below(6)], order(), order());
+    }
+  }
+  ExpectExact(kF32, kF32, 256, 2 * Lanes(), 9, Order::kColumns);
+  ExpectExact(kF32, kF32, 3, 35, 35 * Lanes() + 1, Order::kRows, Order::kColumns);
+}
+
+TEST_P(GemmTest, ThreadsShareManyTinyProductsAndKeepTheBits) {
+  for (const auto& [m, n, k] :
+       {std::array<int64_t, 3>{3, 3, 3}, {2, 5, 70}, {19, 1, 37}, {19, 2, 140}}) {
+    for (const Order order : {Order::kRows, Order::kColumns}) {
+      Matrix a(kF32, m, k, order), b(kF32, k, n, Order::kColumns), negated(kF32, m, k, order);
+      a.FillWithFractions(1);
+      b.FillWithFractions(2);
+      negated.Fill([&](int64_t i, int64_t j) { return -a.at(i, j); });
+      const Sums one = Multiply(ProblemOf(a, b), GetParam(), {}, a, b);
+      Problem problem = ProblemOf(a, b);
+      problem.batches = 1 + 40000 / (k + 8);
+      Sums expected;
+      for (int64_t i = 0; i < problem.batches * m * n; ++i) {
+        expected.push_back(one[i % (m * n)] * (i / (m * n) % 3 == 0 ? -1 : 1));
+      }
+      const auto locate = [&](int64_t i) {
+        return Operands{(i % 3 == 0 ? negated : a).data(), b.data()};
+      };
+      for (const Delivery delivery : {Delivery::kWholeRows, Delivery::kDirect}) {
+        problem.delivery = delivery;
+        EXPECT_TRUE(Multiply(problem, GetParam(), {}, locate) == expected)
+            << m << "x" << n << "x" << k;
+      }
+    }
+  }
+}
+
 TEST_P(GemmTest, ShapesLargerThanTheCaches) {
   if (std::getenv("QEMU_CPU") != nullptr) GTEST_SKIP() << "too slow to emulate";
   ExpectExact(kF32, kF32, 301, 333, 515);
@@ -192,8 +233,8 @@ TEST_P(GemmTest, ThreadsShareTheWorkAndKeepTheBits) {
 
 TEST_P(GemmTest, PackedWeightsGiveARowTheSameBitsAloneAndInEveryVariant) {
   for (const auto& [a_type, b_type] : {std::pair{kF32, kF32}, {kBF16, kBF16}, {kF32, kBF16}}) {
-    for (const int64_t n : {int64_t{1}, 4 * Lanes() + 3}) {
-      Matrix a(a_type, n == 1 ? 40 : 7, 1031), b(b_type, 1031, n);
+    for (const int64_t n : {int64_t{1}, int64_t{3}, int64_t{10}, 4 * Lanes() + 3}) {
+      Matrix a(a_type, n <= 10 ? 40 : 7, 1031), b(b_type, 1031, n);
       a.FillWithFractions(3);
       const PackedMatrix packed = Packed(b.FillWithFractions(4));
       Problem problem = ProblemOf(a, b);
@@ -264,7 +305,7 @@ double NearestBF16(double value) {
 TEST_P(GemmTest, RoundsToBF16OrLeavesThatToTheEpilogue) {
   const bool can_round = GetParam().name == "AVX3_ZEN4" || GetParam().name == "NEON_BF16";
   for (const auto& [m, n, k] : {std::array<int64_t, 3>{1, 1, 0},
-                                {7, 3, 40},
+                                {7, Lanes() + 3, 40},
                                 {8, Lanes(), 41},
                                 {13, 6 * Lanes() + 1, 30},
                                 {101, 9 * Lanes(), 22},
@@ -287,8 +328,8 @@ TEST_P(GemmTest, RoundsToBF16OrLeavesThatToTheEpilogue) {
 
 TEST_P(GemmTest, OneRowHasTheBitsOfSeveralAlongK) {
   for (const DType type : {kF32, kBF16, kF64}) {
-    for (const int64_t n : {9, 14, 19}) {
-      Matrix a(type, 3, 9 * Lanes() + 131), b(type, a.columns(), n, Order::kColumns);
+    for (const int64_t n : {9, 14, 35}) {  // The last has too many columns for sums in registers.
+      Matrix a(type, 3, 64 * Lanes() + 131), b(type, a.columns(), n, Order::kColumns);
       Problem problem = ProblemOf(a.FillWithFractions(1), b.FillWithFractions(2));
       const Sums batch = Multiply(problem, GetParam(), {Variant::kStreaming}, a, b);
       problem.m = 1;  // As threads that share out the rows may leave it.
