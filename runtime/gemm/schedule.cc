@@ -105,17 +105,18 @@ Variant ChooseVariant(const Schedule& s, const Reader& reader) {
       return Variant::kSmall;
     return s.m < 2 * kernels.tile_rows ? Variant::kStreaming : Variant::kPacked;
   }
-  // The tiles read a B of short rows nearly in memory order too.
-  const bool is_thin = s.n <= 2 * kernels.panel_columns() && s.m <= kStreamRows;
-  if (in_place && (small || is_thin)) return Variant::kSmall;
   if (s.m <= kStreamRows) {
-    // Along columns, each sum ends in a reduction across lanes, which a short K cannot repay.
-    const double words_for_each = kernels.has_masks ? 8 : 24;
-    const auto filled =
-        static_cast<double>(s.n) / static_cast<double>(kernels.Vectors(s.n) * kernels.lanes);
-    if (reader.stream_along != nullptr && static_cast<double>(kernels.Words(s.k)) >=
-                                              words_for_each * filled * static_cast<double>(s.m))
+    // Along columns, each sum ends in a reduction across lanes, which a short K cannot repay. The
+    // tiles, for their part, spend whole vectors on the columns.
+    const int64_t words_for_each = kernels.has_masks ? 8 : 24;
+    const int64_t columns = std::min(s.n, kernels.panel_columns());
+    if (reader.stream_along != nullptr &&
+        kernels.Words(s.k) * kernels.Vectors(columns) * kernels.lanes >=
+            words_for_each * s.m * columns) {
       return Variant::kStreaming;
+    }
+    // The tiles read a B of short rows nearly in memory order too.
+    if (in_place && (small || s.n <= 2 * kernels.panel_columns())) return Variant::kSmall;
     if (reader.stream_across != nullptr && (!small || (s.m <= 4 && s.n >= kernels.panel_columns())))
       return Variant::kStreaming;
   }

@@ -408,6 +408,10 @@ TEST(VariantTest, FollowsTheShapeUnlessForced) {
     return product.variant();
   };
   EXPECT_EQ(chosen(8, 8), Variant::kSmall);
+  Gemm dot;  // The tiles would add its products in one chain.
+  const Problem vectors = {.m = 1, .n = 1, .k = 999, .a = {kF32, 0, 4}, .b = {kF32, 4, 0}};
+  ASSERT_TRUE(dot.Prepare(vectors, SupportedTargets()[0]).ok());
+  EXPECT_EQ(dot.variant(), Variant::kStreaming);
   EXPECT_EQ(chosen(8, 4096), Variant::kStreaming);
   EXPECT_EQ(chosen(512, 4096), Variant::kPacked);
   for (const Variant forced : {Variant::kPacked, Variant::kSmall, Variant::kStreaming}) {
