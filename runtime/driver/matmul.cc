@@ -143,12 +143,8 @@ void Matmul::Run() {
   }
   a_.Fill(context_);
   b_.Fill(context_);
-  // Tiny products would notice the divisions that several dimensions of batches take.
   const auto locate = [&](int64_t batch) {
-    const auto at = [&](int slot) {
-      return layout_->At(slot, batches_.rank() == 1 ? batch * batches_[0].strides[slot]
-                                                    : BatchOffset(batch, slot));
-    };
+    const auto at = [&](int slot) { return layout_->At(slot, BatchOffset(batch, slot)); };
     return gemm::Operands{at(product_.a), at(product_.b),
                           direct ? at(product_.plain_output) : nullptr};
   };

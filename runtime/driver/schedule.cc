@@ -87,6 +87,7 @@ Status Schedule::Decide() {
 void Schedule::Follow(const Schedule& model) {
   beyond_l3 = model.beyond_l3;
   across = model.across;
+  sweep = model.sweep;
   runs_are_lines = false;
   workers = 1;
   shares_rows = false;
@@ -119,11 +120,9 @@ Walk Schedule::ChooseWalk() const {
   // Without a step to run, lanes do not matter, and a lookup is fastest a row at a time.
   if (contiguous && stage.last_copy && !stage.reduces) return Walk::kContiguous;
 
-  const Dimension& columns = layout.outer.last();
-  const bool denser = layout.Density(columns) > layout.Density(layout.inner.last());
+  const bool denser = layout.Density(layout.outer.last()) > layout.Density(layout.inner.last());
   if (IsShortRow(stage, row_length_)) return denser ? Walk::kColumns : Walk::kShortRows;
-  return !contiguous && denser && columns.size >= kFewestColumns ? Walk::kColumns
-                                                                 : Walk::kContiguous;
+  return !contiguous && denser && columns_ >= kFewestColumns ? Walk::kColumns : Walk::kContiguous;
 }
 
 // Whether some array's adjacent elements lie in neighbouring lines rather than lanes.
@@ -248,14 +247,10 @@ void Schedule::CutAcross(Walk walk) {
                    std::max(fewest, kTransposedLines));
 
   // With few columns, each sweep would wait for the partials of the one before. This decides the
-  // order of summation, so it leaves alone rows that may be contiguous, and the blocks of a
-  // product.
+  // order of summation, so it leaves alone the rows that may be contiguous.
   const bool may_be_contiguous =
       context.variant.walk != Walk::kAny || IsShortRow(stage, row_length_);
-  if (layout.outer.last().size <= kMostNarrowColumns && !may_be_contiguous &&
-      stage.product == nullptr) {
-    sweep = kNarrowSweepLines;
-  }
+  if (columns_ <= kMostNarrowColumns && !may_be_contiguous) sweep = kNarrowSweepLines;
 }
 
 void Schedule::ShareWork() {

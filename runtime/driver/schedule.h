@@ -71,9 +71,12 @@ struct Buffer {
 class Schedule {
  public:
   Schedule(const Context& context, const Stage& stage)
-      : context(context), stage(stage), layout(context, stage) {}
+      : context(context),
+        stage(stage),
+        layout(context, stage),
+        columns_(layout.outer.last().size) {}
   Schedule(const Context& context, const Stage& stage, const Window& window)
-      : context(context), stage(stage), layout(stage, window) {}
+      : context(context), stage(stage), layout(stage, window), columns_(window.rows.size) {}
 
   // Fills in the fields below, or refuses a stage that is too large. It must have rows.
   Status Decide();
@@ -128,6 +131,8 @@ class Schedule {
   void PlaceBuffers();
   bool SkipsCopy() const;
 
+  // The size of the last outer dimension. Not a window's share of it, which the threads decide.
+  int64_t columns_;
   int64_t rows_;
   int64_t row_length_;
   int64_t element_bytes_;  // Summed over the slots that have a value for each element.

@@ -46,8 +46,7 @@ inline bool ReadsInPlace(const Kernels& kernels, const Source& b, Variant varian
 
 // Whether they can also read the last of `columns` there, without running past the array's end.
 inline bool ReadsEdgeInPlace(const Kernels& kernels, const Source& b, int64_t columns) {
-  return b.packed() || (columns & (kernels.lanes - 1)) == 0 ||
-         kernels.masked_tiles[0][0] != nullptr;
+  return b.packed() || (columns & (kernels.lanes - 1)) == 0 || kernels.has_masks;
 }
 
 // Whether A is words already, with any strides.
@@ -70,8 +69,11 @@ inline bool ReadsAInPlace(const Kernels& kernels, const Source& a, int64_t depth
   return !shares_cache_sets && (depth <= 128 || columns <= 2 * kernels.panel_columns());
 }
 
+inline constexpr int64_t kMostFewColumns = 12;
+
+// Whether B would leave a quarter of a vector empty, or more.
 inline bool HasFewColumns(const Kernels& kernels, int64_t n) {
-  return n > 0 && n <= 12 && 4 * n <= 3 * kernels.lanes;
+  return n > 0 && n <= kMostFewColumns && 4 * n <= 3 * kernels.lanes;
 }
 
 // Whether B has so few columns that a vector is better filled along K than across them.

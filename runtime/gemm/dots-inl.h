@@ -160,7 +160,7 @@ HWY_INLINE void DotsInRegisters(const StreamArgs& args, int64_t row) {
   const int64_t whole = args.depth & -(LanesOf(typename R::D()) * R::kGroup);
   if (whole < args.depth) CopyEnds<R>(args, row, kRows, whole, 1, args.partial);
   // Long columns are taken far apart, so that each run of memory goes on into the next column.
-  const bool is_long = args.depth * R::kLineBytes >= 256;
+  const bool is_long = args.depth * R::kLineBytes >= 4 * kCacheLine;
   const int64_t count = args.columns / kWidth;
   const int64_t rest = args.columns % kWidth;
   if (count > 0)
@@ -243,9 +243,11 @@ HWY_NOINLINE void DotsInCache(const StreamArgs& arguments) {
 
 template <class R>
 void StreamAlong(const StreamArgs& args) {
+  constexpr int64_t kFewestVectors = 32;
   // Only a large B repays the copy of A, by being read and converted just once.
   const int64_t vectors = args.depth / (LanesOf(typename R::D()) * R::kGroup);
-  if (args.rows > 2 && vectors >= 32 && args.columns > 32) return DotsInCache<R>(args);
+  if (args.rows > 2 && vectors >= kFewestVectors && args.columns >= kColumnsToCopyA)
+    return DotsInCache<R>(args);
   int64_t row = 0;
   for (; row + 4 <= args.rows; row += 4) DotsInRegisters<R, 4>(args, row);
   if (row + 2 <= args.rows) DotsInRegisters<R, 2>(args, row);

@@ -24,6 +24,8 @@ inline constexpr bool kNeedsAlignedA = false;
 #endif
 // The depth of the patch of B that streaming holds in registers.
 inline constexpr int kSweepWords = 4;
+// The fewest columns for which streaming gains by copying A, aligned and spread over the cache.
+inline constexpr int64_t kColumnsToCopyA = 33;
 
 // Takes an integer, as the address may lie outside every array. L2 would be near enough, but Zen 5
 // fetches from memory a fifth faster when asked for L1.

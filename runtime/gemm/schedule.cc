@@ -17,6 +17,7 @@ constexpr int64_t kBlockWords = 512;
 // The words of A that streaming converts at once, and its block where sums are spread over lanes.
 constexpr int64_t kStreamWords = 4096;
 constexpr int64_t kStreamRows = 16;
+static_assert(kMostFewColumns <= kStreamRows, "A swapped task must have all the rows");
 // Enough sums to hide the cost of calling the epilogue.
 constexpr int64_t kEpilogueSums = 4096;
 // Vector multiplications that repay one more thread: one that must be woken, and one that spins.
@@ -123,6 +124,12 @@ Variant ChooseVariant(const Schedule& s, const Reader& reader) {
   return small ? Variant::kSmall : Variant::kPacked;
 }
 
+// What streaming along K needs for `rows`: a panel of sums and a copy of A for each.
+int64_t DotBytes(const Kernels& kernels, int64_t rows, int64_t depth) {
+  return Aligned(rows *
+                 (kernels.panel_row_bytes() + PaddedRowBytes(kernels, kernels.Words(depth))));
+}
+
 // The way out for tiny products, which tasks and the rest of the planning would dominate.
 bool PlanInPlace(Schedule& s, const Reader& reader) {
   const Kernels& kernels = *s.kernels;
@@ -144,11 +151,8 @@ bool PlanInPlace(Schedule& s, const Reader& reader) {
   s.epilogue_rows = s.m;
   s.epilogue_columns = s.n;
   s.sums_stride = s.n * kernels.word_bytes;
-  s.packed_b_bytes = s.gathered_bytes = 0;
-  s.b_bytes =
-      streams
-          ? Aligned(s.m * (kernels.panel_row_bytes() + PaddedRowBytes(kernels, kernels.Words(s.k))))
-          : 0;
+  s.packed_b_bytes = s.gathered_bytes = s.a_bytes = s.staging_bytes = 0;
+  s.b_bytes = streams ? DotBytes(kernels, s.m, s.k) : 0;
   s.sums_bytes = s.direct() ? 0 : Aligned(s.m * s.sums_stride);
   s.transpose_bytes = s.transposed ? s.sums_bytes : 0;
   s.worker_bytes = s.b_bytes + s.sums_bytes + s.transpose_bytes;
@@ -276,7 +280,8 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   const int64_t words = kernels.Words(s.k);
 
   // A larger B would come from memory each time either way, and its conversion hides behind that.
-  s.pack_b_first = converts_b && (s.batches > 1 ? shared_b : s.row_tasks > 2) && s.k > 0 &&
+  s.pack_b_first = converts_b && !s.swapped && (s.batches > 1 ? shared_b : s.row_tasks > 2) &&
+                   s.k > 0 &&
                    words <= kMaxPackedBytes / kernels.panel_row_bytes() /
                                 std::max<int64_t>(kernels.PanelCount(s.n), 1);
   s.packed_b_bytes =
@@ -287,11 +292,10 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   s.staging_bytes = StagingBytes(kernels);
   // Streaming keeps partial sums where the others keep B. In place, B's ragged edge is converted.
   const int64_t b_rows = streaming ? s.task_rows : kernels.Words(std::min(s.k, s.block_depth));
-  int64_t b_columns = streaming || converts_b ? s.block_columns : kernels.panel_columns();
-  if (streaming && s.b.lines_contiguous()) {  // One panel, and a copy of A.
-    b_columns = kernels.panel_columns() + s.a_stride / kernels.word_bytes;
-  }
-  s.b_bytes = Aligned(b_rows * b_columns * kernels.word_bytes);
+  const int64_t b_columns = streaming || converts_b ? s.block_columns : kernels.panel_columns();
+  s.b_bytes = streaming && s.b.lines_contiguous()
+                  ? DotBytes(kernels, b_rows, std::min(s.k, s.a_depth))
+                  : Aligned(b_rows * b_columns * kernels.word_bytes);
 
   s.sums_stride = PaddedRowBytes(kernels, s.epilogue_columns);
   s.gathered_bytes = s.gather_rows ? s.batches * s.m * s.sums_stride : 0;

@@ -29,6 +29,7 @@ struct Schedule {
   Executor* executor;  // Set if there are several workers.
   int workers;
 
+  // Of these, a schedule that is `in_place` has only the last two.
   int64_t block_depth;    // Products summed on their own before they join the total.
   int64_t a_depth;        // How much of K is converted at once in A: whole blocks.
   int64_t block_columns;  // A multiple of the panel's width.

@@ -274,8 +274,19 @@ void RunInPlace(const Schedule& s, const Operands& operands, std::byte* buffer, 
   if (b.data == nullptr) b.data = static_cast<const std::byte*>(operands.b);
   if (s.variant == Variant::kStreaming) {
     return FindReader(kernels, b)
-        .stream_along({a.data, a.line_stride, s.m, b.data, b.line_stride, s.k, s.n, s.prefetch,
-                       /*flip=*/false, buffer, sums, sums_stride, /*accumulate=*/false});
+        .stream_along({.a = a.data,
+                       .a_stride = a.line_stride,
+                       .rows = s.m,
+                       .b = b.data,
+                       .b_stride = b.line_stride,
+                       .depth = s.k,
+                       .columns = s.n,
+                       .prefetch = s.prefetch,
+                       .flip = false,
+                       .partial = buffer,
+                       .c = sums,
+                       .c_stride = sums_stride,
+                       .accumulate = false});
   }
   BlockOfB block = BlockInPlace(kernels, b, {0, s.n}, 0);
   Lookahead none;
@@ -316,8 +327,8 @@ void RunStreams(const Task& task, bool prefetch) {
   const int64_t width = task.b.packed() ? kernels.panel_columns() : s.block_columns;
   for (int64_t k = 0; k < s.k; k += s.a_depth) {
     const Span depth = Part({0, s.k}, k, s.a_depth);
-    // Many rows might share cache sets, and rows that meet many columns had better be aligned.
-    const bool in_place = HasRowsOfWords(kernels, task.a, depth.count) && task.columns.count <= 32;
+    const bool in_place =
+        HasRowsOfWords(kernels, task.a, depth.count) && task.columns.count < kColumnsToCopyA;
     const BandOfA a = FetchA(task, task.rows, depth, in_place);
     for (int64_t n = task.columns.first; n < task.columns.end(); n += width) {
       StreamColumns(task, reader, a, Part(task.columns, n, width), depth, prefetch);

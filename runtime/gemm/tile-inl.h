@@ -86,9 +86,8 @@ void Tile(const TileArgs& args) {
           }
         }
         a += a_step;
-        asm(""
-            : "+r"(
-                a));  // Or clang would reach it from the last row, in one long chain of additions.
+        // Or clang would reach it from the last row, in one long chain of additions.
+        asm("" : "+r"(a));
         b += b_stride;
       } while (--words != 0);
     }

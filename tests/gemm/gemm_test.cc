@@ -135,7 +135,8 @@ TEST_P(GemmTest, ThreadsShareManyTinyProductsAndKeepTheBits) {
   for (const auto& [m, n, k] :
        {std::array<int64_t, 3>{3, 3, 3}, {2, 5, 70}, {19, 1, 37}, {19, 2, 140}}) {
     for (const Order order : {Order::kRows, Order::kColumns}) {
-      Matrix a(kF32, m, k, order), b(kF32, k, n, Order::kColumns), negated(kF32, m, k, order);
+      Matrix a(kF32, m, k, order), b(kF32, k, n, m == 3 ? order : Order::kColumns),
+          negated(kF32, m, k, order);
       a.FillWithFractions(1);
       b.FillWithFractions(2);
       negated.Fill([&](int64_t i, int64_t j) { return -a.at(i, j); });
@@ -151,7 +152,11 @@ TEST_P(GemmTest, ThreadsShareManyTinyProductsAndKeepTheBits) {
       };
       for (const Delivery delivery : {Delivery::kWholeRows, Delivery::kDirect}) {
         problem.delivery = delivery;
-        EXPECT_TRUE(Multiply(problem, GetParam(), {}, locate) == expected)
+        PretendThreads three(3);
+        Gemm product;
+        ASSERT_TRUE(product.Prepare(problem, GetParam(), {.executor = &three}).ok());
+        EXPECT_GT(product.workers(), 1);
+        EXPECT_TRUE(Multiply(problem, GetParam(), {.executor = &three}, locate) == expected)
             << m << "x" << n << "x" << k;
       }
     }
@@ -323,6 +328,14 @@ TEST_P(GemmTest, RoundsToBF16OrLeavesThatToTheEpilogue) {
                 can_round && k <= 1024 && !streams ? rounded : exact)
           << m << "x" << n << "x" << k;
     }
+  }
+}
+
+TEST_P(GemmTest, LeavesRoundingToTheEpilogueWhenSidesTradePlaces) {
+  for (const Order order : {Order::kRows, Order::kColumns}) {
+    Matrix a(kBF16, 20, 300, order), b(kBF16, 300, 2, Order::kColumns);
+    const Sums exact = Reference(a.FillWithIntegers(1), b.FillWithIntegers(2));
+    EXPECT_EQ(Multiply(ProblemOf(a, b, Delivery::kRounded), GetParam(), {}, a, b), exact);
   }
 }
 

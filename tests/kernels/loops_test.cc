@@ -80,6 +80,31 @@ TEST_P(Loops, NormalisesOverRunsAlikeForAnyAlignmentAndThreads) {
   }
 }
 
+// Each thread gets fewer rows than are worth walking across, though all of them together are.
+TEST_P(Loops, AnEpilogueOnColumnsSumsAlikeForAnyThreads) {
+  constexpr int64_t kM = 12, kN = 20, kK = 4096;
+  harness::Random random(2);
+  std::vector<float> values(kK * kN);
+  std::ranges::generate(values, [&] { return static_cast<float>(random.Unit() - 0.5) / 2; });
+  const auto run = [&](int threads) {
+    struct Turns : Executor {
+      explicit Turns(int threads) : threads(threads) {}
+      int Concurrency() const override { return threads; }
+      void Run(int count, FunctionRef<void(int)> task) override {
+        SerialExecutor().Run(count, task);
+      }
+      int threads;
+    } executor(threads);
+    std::vector<float> y(kM * kN);
+    const float* x = values.data();
+    EXPECT_TRUE(IsOk(CallWith({.target = GetParam(), .executor = &executor}, "masked_scores",
+                              View(x, {kM, kK}), View(x, {kK, kN}), View(x, {kM, kN}, {1, kM}),
+                              View(y.data(), {kM, kN}, {1, kM}))));
+    return y;
+  };
+  EXPECT_EQ(run(1), run(2));
+}
+
 // With more positions than rows the table is first copied, and with fewer it is not.
 TEST_P(Loops, LooksUpRowsOfATransposedTable) {
   constexpr int64_t kRows = 20, kLength = 33;
