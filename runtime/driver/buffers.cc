@@ -114,7 +114,9 @@ Buffer Schedule::DirectBuffer(int number) const {
   buffer.ahead =
       across ? PrefetchDistanceAcross(slot, buffer.stride) : PrefetchDistance(slot, buffer.stride);
   const int64_t run_bytes = runs_are_lines ? line_bytes : lanes().capacity() * SizeOf(slot.dtype);
-  if (beyond_l3 && !across && !buffer.streams && run_bytes < kShortestFollowedLine) {
+  // A line within one vector is a masked access, which fetches ahead itself.
+  const bool is_lost = run_bytes > context.target.vector_bytes && run_bytes < kShortestFollowedLine;
+  if (beyond_l3 && !across && !buffer.streams && is_lost) {
     buffer.lead = buffer.stride * CeilDiv(kShortLinesAhead, run_bytes);
   }
   return buffer;

@@ -64,7 +64,7 @@ void CopyEach(CopyJob job) {
 }
 
 template <class T>
-bool CopyVectors(const CopyJob& job) {
+bool CopyVectors(const CopyJob& job, bool is_far) {
   constexpr int64_t kSize = sizeof(T);
   const auto& [from, from_row, from_column] = job.from;
   const auto& [to, to_row, to_column] = job.to;
@@ -86,12 +86,12 @@ bool CopyVectors(const CopyJob& job) {
     return (from_column == kSize && CopyRecords(lines)) || CopyLines(lines, from_column / kSize);
   }
   if (to_column == kSize && from_row == kSize) {
-    return Transpose<T>({source, from_column / kSize, destination, to_row / kSize, job.columns,
-                         job.rows, job.is_far});
+    return Transpose<T>(
+        {source, from_column / kSize, destination, to_row / kSize, job.columns, job.rows, is_far});
   }
   if (from_column == kSize && to_row == kSize) {
-    return Transpose<T>({source, from_row / kSize, destination, to_column / kSize, job.rows,
-                         job.columns, job.is_far});
+    return Transpose<T>(
+        {source, from_row / kSize, destination, to_column / kSize, job.rows, job.columns, is_far});
   }
   // A row with a small step is many lines of one element.
   bool copied = true;
@@ -104,15 +104,15 @@ bool CopyVectors(const CopyJob& job) {
 }
 
 template <class T>
-void CopyAs(const CopyJob& job) {
-  if (!CopyVectors<T>(job)) CopyEach<T>(job);
+void CopyAs(const CopyJob& job, bool is_far) {
+  if (!CopyVectors<T>(job, is_far)) CopyEach<T>(job);
 }
 
-void CopyForTarget(const CopyJob& job) {
-  if (job.element_bytes == 1) return CopyAs<uint8_t>(job);
-  if (job.element_bytes == 2) return CopyAs<uint16_t>(job);
-  if (job.element_bytes == 4) return CopyAs<uint32_t>(job);
-  return CopyAs<uint64_t>(job);
+void CopyForTarget(const CopyJob& job, bool is_far) {
+  if (job.element_bytes == 1) return CopyAs<uint8_t>(job, is_far);
+  if (job.element_bytes == 2) return CopyAs<uint16_t>(job, is_far);
+  if (job.element_bytes == 4) return CopyAs<uint32_t>(job, is_far);
+  return CopyAs<uint64_t>(job, is_far);
 }
 
 template <class T>
@@ -150,8 +150,8 @@ namespace lanewise {
 HWY_EXPORT(CopyForTarget);
 HWY_EXPORT(FillIndicesForTarget);
 
-void Copy(const Target& target, const CopyJob& job) {
-  HWY_DISPATCH_TABLE(CopyForTarget)[target.index](job);
+void Copy(const Target& target, const CopyJob& job, bool is_far) {
+  HWY_DISPATCH_TABLE(CopyForTarget)[target.index](job, is_far);
 }
 
 void FillIndices(const Target& target, DType dtype, std::byte* to, const Edge& line,

@@ -24,11 +24,11 @@ struct CopyJob {
   int64_t columns;
   Matrix<const std::byte> from;
   Matrix<std::byte> to;
-  bool is_far = false;  // The array is in no cache, and what follows in it is copied next.
 };
 
-// Touches no byte but the elements'. Nothing need be aligned.
-void Copy(const Target& target, const CopyJob& job);
+// Touches no byte but the elements'. Nothing need be aligned. `is_far` says that the array is in no
+// cache, and that what follows in it is copied next.
+void Copy(const Target& target, const CopyJob& job, bool is_far = false);
 
 // Copies an array of two axes to `to`, in C order.
 inline void CopyInOrder(const Target& target, const Array& matrix, std::byte* to) {

@@ -28,7 +28,7 @@ struct Lines {
   int64_t to_stride;
   int64_t height;
   int64_t width;
-  bool is_far = false;  // As in CopyJob.
+  bool is_far = false;  // As for Copy.
 };
 
 // Fills lines of at least one vector with `vector(d, line, i)`. The last vector overlaps the one

@@ -84,7 +84,6 @@ bool Stager::Fit(const Schedule& schedule, int number, const Place& place) {
     in_ = InwardJob(SizeOf(slot.dtype), rows, columns, nullptr, nullptr);
     out_ = OutwardJob(SizeOf(slot.dtype), rows, columns, nullptr, nullptr);
   });
-  in_.is_far = out_.is_far = schedule.beyond_l3;
   return true;
 }
 
@@ -108,7 +107,7 @@ void Stager::In(const Schedule& schedule, int number, const Place& place, std::b
   if (Fit(schedule, number, place)) {
     in_.from.data = array;
     in_.to.data = buffer;
-    return Copy(target, in_);
+    return Copy(target, in_, schedule.beyond_l3);
   }
   Box box = BoxOf(schedule, number, place);
   CopyIn(target, SizeOf(slot.dtype), box, array, buffer);
@@ -129,7 +128,7 @@ void Stager::Out(const Schedule& schedule, int number, const Place& place,
   if (Fit(schedule, number, place)) {
     out_.from.data = buffer;
     out_.to.data = array;
-    return Copy(context.target, out_);
+    return Copy(context.target, out_, schedule.beyond_l3);
   }
   Box box = BoxOf(schedule, number, place);
   CopyOut(context.target, SizeOf(slot.dtype), box, buffer, array);

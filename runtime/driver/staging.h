@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "runtime/driver/box.h"
 #include "runtime/driver/copy.h"
@@ -62,6 +63,8 @@ class Stager {
   CopyJob in_;
   CopyJob out_;
 };
+
+static_assert(std::is_trivially_default_constructible_v<Stager>);
 
 // Writes a tile of a lookup's values at `to`.
 void GatherTile(const Schedule& schedule, int slot, const Place& place, const Operand& to);

@@ -182,7 +182,9 @@ class Worker {
       const int64_t line_bytes = width * SizeOf(stage_.slots[slot].dtype);
       leads_[count++] = {operands_[slot].data, buffer.stride, line_bytes, buffer.lead};
     };
-    std::ranges::for_each(step.reads, add);
+    // Later passes find their inputs in the cache.
+    if (&step == &*std::ranges::find(stage_.steps, true, &Step::is_pass))
+      std::ranges::for_each(step.reads, add);
     for (const SlotId slot : step.writes) {
       if (std::ranges::count(step.reads, slot) == 0) add(slot);
     }

@@ -81,6 +81,8 @@ void ConsiderSwap(Schedule& s, const Problem& problem, const Target& target,
     const bool may_stream = variant.value_or(Variant::kStreaming) == Variant::kStreaming;
     if (!packed && !(repays && may_stream && IsNarrow(*s.kernels, s.n, s.k))) return;
     variant = Variant::kStreaming;
+    // A dot product is the same either way round.
+    if (s.m <= s.n && FindReader(*s.kernels, s.b).stream_along != nullptr) return;
   } else if (reader.stream_across == nullptr || s.m < 2 * s.n) {
     if (packed) variant = Variant::kPacked;
     return;
