@@ -12,8 +12,8 @@ from dsl.intervals import Interval, fits, result_bounds
 from dsl.ir import Instance, Node, rewritten
 from dsl.ops import Op
 
-# The largest dividends for which that holds, with or without an FMA.
-_LARGEST_DIVIDENDS = {DType.F32: 1 << 21, DType.F64: 1 << 49}
+# The largest dividends for which that holds, with or without an FMA, in any rounding mode.
+_LARGEST_DIVIDENDS = {DType.F32: 1 << 20, DType.F64: 1 << 48}
 
 
 def lower_divisions(instance: Instance) -> Instance:

@@ -2,7 +2,9 @@
 // need huge arrays are in huge_test.cc.
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -60,23 +62,26 @@ TEST_P(KnownAnswer, NoTailIsDropped) {
 
 TEST_P(KnownAnswer, DivisionByAScalarIsExactAroundItsMultiples) {
   using Integers = std::vector<int64_t>;
-  constexpr int64_t kSmall = int64_t{1} << 21;
-  constexpr int64_t kLarge = int64_t{1} << 49;
+  constexpr int64_t kSmall = int64_t{1} << 20;
+  constexpr int64_t kLarge = int64_t{1} << 48;
   Integers divisors = {0, kSmall - 1, kSmall + 1, kLarge - 1, kLarge + 1, INT64_MAX};
   for (int64_t d = 1; d < kLarge; d += 1 + d / 16) divisors.push_back(d);
   for (const int64_t d : Integers(divisors)) divisors.push_back(-d - 1);
+  int turn = 0;
   for (const int64_t d : divisors) {
     Integers x = {-1, 0, 1};
     for (const int64_t end : {kSmall, -kSmall, kLarge, -kLarge}) {
       const int64_t multiple = d == 0 ? end : end / d * d;
       x.insert(x.end(), {end, multiple - 1, multiple, multiple + 1});
     }
-    Integers q21(x.size()), r21(x.size()), q49(x.size()), r49(x.size());
-    Run("divide_by_scalar", View(std::as_const(x)), d, View(q21), View(r21), View(q49), View(r49));
+    Integers q20(x.size()), r20(x.size()), q48(x.size()), r48(x.size());
+    std::fesetround(std::array{FE_TONEAREST, FE_UPWARD, FE_DOWNWARD}[turn++ % 3]);
+    Run("divide_by_scalar", View(std::as_const(x)), d, View(q20), View(r20), View(q48), View(r48));
+    std::fesetround(FE_TONEAREST);
     for (size_t i = 0; i < x.size(); ++i) {
       const int64_t small = std::clamp(x[i], -kSmall, kSmall);
       const int64_t large = std::clamp(x[i], -kLarge, kLarge);
-      ASSERT_THAT((Integers{q21[i], r21[i], q49[i], r49[i]}),
+      ASSERT_THAT((Integers{q20[i], r20[i], q48[i], r48[i]}),
                   ElementsAre(Scalars::FloorDiv(small, d), Scalars::Mod(small, d),
                               Scalars::FloorDiv(large, d), Scalars::Mod(large, d)))
           << x[i] << " by " << d;
