@@ -22,6 +22,12 @@ python_test(
     deps = [":fuzz"],
 )
 
+python_test(
+    name = "evaluate_test",
+    srcs = ["evaluate_test.py"],
+    deps = [":fuzz"],
+)
+
 cc_library(
     name = "replay_main",
     srcs = ["replay.cc"],

@@ -34,6 +34,7 @@ def _power(a: Range, b: Range) -> Range:
     if a.low.dtype.kind == "f":
         doubt = (a.has_zero & (a.is_loose | (b.low <= 0))) | ((a.low < 0) & b.is_loose)
         doubt |= a.is_loose & ~np.isfinite(b.magnitude)
+        doubt |= np.isnan(a.low) & b.is_loose & b.has_zero  # NaN ** 0 is 1, and neither end is 0.
         return approximate(np.power, a, b).unless(doubt)
 
     def power(x: Array, n: Array) -> Array:
@@ -83,7 +84,7 @@ _MATH: dict[str, Callable[..., Array]] = {
     "softplus": lambda x: np.logaddexp(x, 0),
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "tanh")},
 }
-_OPERATIONS: dict[str, Callable[..., Range]] = {
+OPERATIONS: dict[str, Callable[..., Range]] = {
     **{name: partial(monotone, function) for name, function in _MONOTONE.items()},
     **{name: partial(approximate, function) for name, function in _MATH.items()},
     "*": ranges.multiply,
@@ -146,7 +147,7 @@ class Evaluator:
         args = [convert(x, tree.working) for x in args]
         if tree.op in REDUCERS:
             return self._reduce(tree, args[0])
-        return _OPERATIONS[tree.op](*args)
+        return OPERATIONS[tree.op](*args)
 
     def _leaf(self, tree: Tree) -> Array | float:
         if tree.op == "read":
