@@ -71,6 +71,12 @@ class Step:
         return [slot for slot in slots if slot is not None]
 
     @property
+    def results(self) -> list[Node]:
+        """The values that it stores or accumulates."""
+        accumulated = (fold.node for fold in self.folds if not is_exact(fold.node))
+        return [*self.writes.values(), *(arg for node in accumulated for arg in node.args)]
+
+    @property
     def is_wide(self) -> bool:
         """Whether any of its values has 64 bits, which halves the number of lanes."""
         values = [*self.uniforms, *self.reads, *self.body]

@@ -16,7 +16,8 @@ _LONGEST_QUOTE = 80
 
 # What the templates and skeletons declare around the printed statements.
 _TAKEN = """op Op tile Tile row at Walk Lanes Lift Unroll Elements Columns Rows Sum Max Min F16 BF16
-MaxMagnitude LookedUp Abreast Phases After Uniform Scalars ForRowValues scalars sizes uniforms"""
+MaxMagnitude LookedUp Abreast Phases MarginalPhases After Uniform Scalars ForRowValues
+scalars sizes uniforms"""
 
 
 class Printer:
@@ -74,11 +75,10 @@ class Printer:
             method += f"<{cpp.TYPES[node.attr]}>"
         if node.op is Op.WHERE:
             args[0] = self.conditions.get(node.args[0], args[0])
-        marks = {m.within: f"After<{m.phase}, {m.slot}>()" for m in self.cuts.get(node, ())}
-        if True in marks:
-            args.append(f"at.Pause({marks[True]})")
+        marks = [(m.within, f"After<{m.phase}, {m.slot}>()") for m in self.cuts.get(node, ())]
+        args += [f"at.Pause({mark})" for within, mark in marks if within]
         call = f"op.{method}({', '.join(args)})"
-        return f"at.Carry({marks[False]}, {call})" if False in marks else call
+        return next((f"at.Carry({mark}, {call})" for within, mark in marks if not within), call)
 
 
 def constant(node: Node) -> str:

@@ -23,6 +23,7 @@ class StepFunction:
     unroll: int
     phases: int
     carried: int  # Vectors, from one phase to later ones.
+    is_marginal: bool  # The phases gain on some targets only.
     setup: tuple[str, ...]  # Statements, from the outermost loop in.
     lifts: tuple[tuple[str, str], ...]  # Each condition's value and name.
     for_row: tuple[str, ...]
@@ -43,7 +44,7 @@ class StepPrinter:
     def function(self) -> StepFunction:
         step, printer = self._step, self._printer
         folds = [fold for fold in step.folds if not is_exact(fold.node)]
-        roots = [*step.writes.values(), *(arg for fold in folds for arg in fold.node.args)]
+        roots = step.results
         lifts = self._declare_uniforms(roots)
 
         # All loads come before any store, since an output may alias an input.
@@ -78,6 +79,7 @@ class StepPrinter:
             unroll=tuning.unroll(step),
             phases=cuts.phases,
             carried=cuts.slots,
+            is_marginal=cuts.is_marginal,
             setup=tuple(self._setup),
             lifts=lifts,
             for_row=tuple(for_row),

@@ -64,7 +64,7 @@ void Pass1(const Tile& tile) {
   const Elements<float> x_at(tile, 0);
   const Sum<Op, double> total_at(tile, 2);
   Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
-    row.Fold(Unroll<4>(), [&](auto at, auto& total) LANEWISE_INLINE {
+    row.Fold(Unroll<4>(), Phases<1, 0>(), [&](auto at, auto& total) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       // samples.kernel:13: total = sum(x * x, over=...)
       at.Sum(total, op.Cast<double>(op.Mul(x, x)));
@@ -102,7 +102,7 @@ void Pass1(const Tile& tile) {
   const Elements<float> x_at(tile, 0);
   const Max<Op, float> max_at(tile, 2);
   Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
-    row.Fold(Unroll<4>(), [&](auto at, auto& max) LANEWISE_INLINE {
+    row.Fold(Unroll<4>(), Phases<1, 0>(), [&](auto at, auto& max) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       // samples.kernel:19: y = softmax(x, over=n)
       at.Max(max, x);
@@ -120,11 +120,11 @@ void Pass2(const Tile& tile) {
   const Elements<float> e_at(tile, 3);
   Walk::ForRows(op, tile, Abreast<2>(), [&](auto row) LANEWISE_INLINE {
     const auto max = row.Load(max_at);
-    row.Fold(Unroll<2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
+    row.Fold(Unroll<2>(), MarginalPhases<2, 2>(), [&](auto at, auto& sum) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
       at.Prefetch(x_at, Fetch::kNextTile);
       // samples.kernel:19: y = softmax(x, over=n)
-      const auto e = op.ExpNonPositive(op.Sub(x, max));
+      const auto e = op.ExpNonPositive(op.Sub(x, max), at.Pause(After<0, 0>()));
       at.Sum(sum, e);
       at.Store(e_at, e);
     }, sum_at);

@@ -31,8 +31,9 @@ struct RowAbreast : Row {
   const RowBody& row_body;
   const Earlier& earlier;
 
-  template <class Unroll, class Body, class... Reducers>
-  HWY_INLINE void Fold(Unroll /*unroll*/, const Body& body, const Reducers&... reducers) const {
+  template <class Unroll, class Phases, class Body, class... Reducers>
+  HWY_INLINE void Fold(Unroll /*unroll*/, Phases /*phases*/, const Body& body,
+                       const Reducers&... reducers) const {
     [&](typename Reducers::V... totals) LANEWISE_INLINE {
       const auto visit = [&](auto at) LANEWISE_INLINE {
         earlier(at);
@@ -49,9 +50,9 @@ struct RowAbreast : Row {
   }
 
   template <class Unroll, class Phases, class Output, class Body>
-  HWY_INLINE void Map(Unroll unroll, Phases /*phases*/, const Output& /*output*/,
+  HWY_INLINE void Map(Unroll unroll, Phases phases, const Output& /*output*/,
                       const Body& body) const {
-    Fold(unroll, body);
+    Fold(unroll, phases, body);
   }
 };
 

@@ -71,14 +71,13 @@ struct RowAlong : ShortRow<Op, 1> {
   using RowAlong::ShortRow::width;
 
   // Which element falls in which lane depends on the row's length alone.
-  template <int kUnroll, class Body, class... Reducers>
-  HWY_INLINE void Fold(Unroll<kUnroll> /*unroll*/, const Body& body,
+  template <int kUnroll, int kPhases, int kSlots, class Body, class... Reducers>
+  HWY_INLINE void Fold(Unroll<kUnroll> /*unroll*/, Phases<kPhases, kSlots> phases, const Body& body,
                        const Reducers&... reducers) const {
     constexpr int kVectors = VectorsAtOnce(kUnroll);
     const int64_t lanes = Op::count();
     const int64_t rest = width & (lanes - 1);
-    // An accumulator joins the total after so many terms, so that neither gets many in a chunk.
-    const int64_t terms = kVectors * lanes < 8 ? 64 : 16;
+    const int64_t terms = TermsInSubtotal(kVectors * lanes);
     [&](typename Reducers::V... totals) LANEWISE_INLINE {
       int64_t i = 0;
       if (kVectors == 1 || width >= kFewestLongVectors * lanes) {
@@ -89,7 +88,19 @@ struct RowAlong : ShortRow<Op, 1> {
             LANEWISE_AS_WRITTEN
             for (; i <= end - kVectors * lanes; i += kVectors * lanes) step(i);
           };
-          Fork<kVectors, Reducers...>(loop, body, totals...);
+          if constexpr (kRunsPhases && kPhases > 1) {
+            constexpr int64_t kTerms = TermsInSubtotal(kVectors * hn::MaxLanes(typename Op::D()));
+            std::array<Carried<kSlots>, kTerms * kVectors> block;
+            RunEarlyPhases(phases, i, (end - i) / lanes & -kVectors, block.data(),
+                           [&](auto at) LANEWISE_INLINE { body(at, totals...); });
+            Carried<kSlots>* next = block.data();
+            const auto last_phase = [&](Whole at, auto&... own) LANEWISE_INLINE {
+              body(InPhase<Whole, kPhases, kSlots>{at, kPhases - 1, next++}, own...);
+            };
+            Fork<kVectors, Reducers...>(loop, last_phase, totals...);
+          } else {
+            Fork<kVectors, Reducers...>(loop, body, totals...);
+          }
         }
       }
       if constexpr (kVectors > 1) {
@@ -104,7 +115,7 @@ struct RowAlong : ShortRow<Op, 1> {
   // On x86 a long row goes in up to three parts, so that the middle one stores whole cache lines of
   // `output`. Other stores cost twice as much, and cannot bypass the cache.
   template <int kUnroll, int kPhases, int kSlots, class T, Extent kExtent, class Body>
-  HWY_INLINE void Map(Unroll<kUnroll> /*unroll*/, Phases<kPhases, kSlots> /*phases*/,
+  HWY_INLINE void Map(Unroll<kUnroll> /*unroll*/, Phases<kPhases, kSlots> phases,
                       const Handle<T, kExtent>& output, const Body& body) const {
     constexpr bool kPaired = kPairs<T, typename Op::D>;
     constexpr int kVectors = std::max(VectorsAtOnce(kUnroll), kPaired ? 2 : 1);
@@ -129,7 +140,7 @@ struct RowAlong : ShortRow<Op, 1> {
         LANEWISE_AS_WRITTEN
         while (i <= end - kVectors * lanes) {
           const int64_t count = std::min((end - i) / lanes, kBlockVectors<kSlots>) & -kVectors;
-          RunPhases<kVectors, kPhases, kSlots>(i, count, bypasses, body);
+          RunPhases<kVectors>(phases, i, count, bypasses, body);
           i += count * lanes;
         }
       } else {
@@ -161,21 +172,35 @@ struct RowAlong : ShortRow<Op, 1> {
   // A group of registers already is several vectors.
   static constexpr int VectorsAtOnce(int unroll) { return std::max(unroll >> Op::kGroupLog2, 1); }
 
-  // Takes `count` vectors from `first` through each phase in turn.
-  template <int kVectors, int kPhases, int kSlots, class Body>
-  HWY_INLINE void RunPhases(int64_t first, int64_t count, bool bypasses, const Body& body) const {
-    std::array<Carried<kSlots>, kBlockVectors<kSlots>> block;
-    Repeat<kPhases>([&]<int kNow>(Unroll<kNow>) LANEWISE_INLINE {
-      constexpr int kStep = kNow == kPhases - 1 ? kVectors : 1;
+  // An accumulator joins the total after so many terms, so that neither gets many in a chunk.
+  static constexpr int64_t TermsInSubtotal(int64_t lanes) { return lanes < 8 ? 64 : 16; }
+
+  // Takes `count` vectors from `first` through each phase but the last, in turn.
+  template <int kPhases, int kSlots, class Body>
+  HWY_INLINE void RunEarlyPhases(Phases<kPhases, kSlots> /*phases*/, int64_t first, int64_t count,
+                                 Carried<kSlots>* block, const Body& body) const {
+    Repeat<kPhases - 1>([&](int now) LANEWISE_INLINE {
       LANEWISE_AS_WRITTEN
-      for (int64_t v = 0; v < count; v += kStep) {
-        Repeat<kStep>([&](auto own) LANEWISE_INLINE {
-          const Whole at = {line, first + (v + own) * Op::count(), own, bypasses,
-                            PairsOf(Pairing::kVectors, kStep)};
-          body(InPhase<Whole, kPhases, kSlots>{at, kNow, &block[v + own]});
-        });
+      for (int64_t v = 0; v < count; ++v) {
+        body(InPhase<Whole, kPhases, kSlots>{{line, first + v * Op::count()}, now, block + v});
       }
     });
+  }
+
+  // And through the last too, `kVectors` at a time.
+  template <int kVectors, int kPhases, int kSlots, class Body>
+  HWY_INLINE void RunPhases(Phases<kPhases, kSlots> phases, int64_t first, int64_t count,
+                            bool bypasses, const Body& body) const {
+    std::array<Carried<kSlots>, kBlockVectors<kSlots>> block;
+    RunEarlyPhases(phases, first, count, block.data(), body);
+    LANEWISE_AS_WRITTEN
+    for (int64_t v = 0; v < count; v += kVectors) {
+      Repeat<kVectors>([&](auto own) LANEWISE_INLINE {
+        const Whole at = {line, first + (v + own) * Op::count(), own, bypasses,
+                          PairsOf(Pairing::kVectors, kVectors)};
+        body(InPhase<Whole, kPhases, kSlots>{at, kPhases - 1, &block[v + own]});
+      });
+    }
   }
 
   // Has `loop` run `body` on `kVectors` neighbouring vectors, each with new accumulators, and joins

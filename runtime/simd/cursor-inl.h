@@ -198,7 +198,7 @@ struct Cursor {
   }
   template <class Mark>
   static HWY_INLINE auto Pause(Mark /*mark*/) {
-    return [](auto& /*first*/, auto& /*second*/) {};
+    return [](auto&... /*vectors*/) {};
   }
 
   // Starts fetching what comes later, so that memory works while this pass computes.

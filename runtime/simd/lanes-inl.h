@@ -125,18 +125,18 @@ class Lanes {
   template <class V> static HWY_INLINE V Ceil(V a) { return KeepSign(hn::Ceil(a), a); }
   template <class V> static HWY_INLINE V Round(V a) { return KeepSign(hn::Round(a), a); }
 
-  template <class V> static HWY_INLINE V Exp(V a) { return math::Exp(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V ExpNonPositive(V a) { return math::ExpNonPositive(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V Expm1(V a) { return math::Expm1(TagOf<V>(), a); }
+  template <class V, class... Pause> static HWY_INLINE V Exp(V a, Pause... pause) { return math::Exp(TagOf<V>(), a, pause...); }
+  template <class V, class... Pause> static HWY_INLINE V ExpNonPositive(V a, Pause... pause) { return math::ExpNonPositive(TagOf<V>(), a, pause...); }
+  template <class V, class... Pause> static HWY_INLINE V Expm1(V a, Pause... pause) { return math::Expm1(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V Log(V a, Pause... pause) { return math::Log(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V Log1p(V a, Pause... pause) { return math::Log1p(TagOf<V>(), a, pause...); }
-  template <class V> static HWY_INLINE V Tanh(V a) { return math::Tanh(TagOf<V>(), a); }
+  template <class V, class... Pause> static HWY_INLINE V Tanh(V a, Pause... pause) { return math::Tanh(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V Erf(V a, Pause... pause) { return math::Erf(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V Erfc(V a, Pause... pause) { return math::Erfc(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V NormalCdf(V a, Pause... pause) { return math::NormalCdf(TagOf<V>(), a, pause...); }
   template <class V, class... Pause> static HWY_INLINE V Gate(V x, V z, Pause... pause) { return math::Gate(TagOf<V>(), x, z, pause...); }
-  template <class V> static HWY_INLINE V Sin(V a) { return math::Sin(TagOf<V>(), a); }
-  template <class V> static HWY_INLINE V Cos(V a) { return math::Cos(TagOf<V>(), a); }
+  template <class V, class... Pause> static HWY_INLINE V Sin(V a, Pause... pause) { return math::Sin(TagOf<V>(), a, pause...); }
+  template <class V, class... Pause> static HWY_INLINE V Cos(V a, Pause... pause) { return math::Cos(TagOf<V>(), a, pause...); }
 
   template <class A, class B> static HWY_INLINE auto And(A a, B b) { return mixed::And(a, b); }
   template <class A, class B> static HWY_INLINE auto Or(A a, B b) { return mixed::Or(a, b); }
@@ -216,13 +216,13 @@ class Lanes {
     }
   }
 
-  template <class A, class B, class V = VectorFor<A>>
-  static HWY_INLINE V Pow(A a, B b) {
+  template <class A, class B, class... Pause, class V = VectorFor<A>>
+  static HWY_INLINE V Pow(A a, B b, [[maybe_unused]] Pause... pauses) {
     const TagOf<V> d;
     V base = Number(a);
     V exponent = Number(b);
     if constexpr (kIsFloat<V>) {
-      return math::Pow(d, base, exponent);
+      return math::Pow(d, base, exponent, pauses...);
     } else {
       const V one = hn::Set(d, 1);
       const auto inverts = hn::Lt(exponent, hn::Zero(d));

@@ -29,6 +29,10 @@ namespace lanewise::HWY_NAMESPACE {
 template <int kPhases, int kSlots>
 struct Phases {};
 
+// The same for a chain that AVX-512, with its fewer instructions, runs faster whole.
+template <int kPhases, int kSlots>
+using MarginalPhases = Phases<HWY_TARGET == HWY_AVX2 ? kPhases : 1, kSlots>;
+
 // Marks a value that is made in `kPhase`.
 template <int kPhase, int kSlot>
 struct After {};
@@ -46,8 +50,8 @@ struct alignas(HWY_MAX_BYTES) Carried {
   std::array<std::array<std::byte, HWY_MAX_BYTES>, kSlots> slots;
 };
 
-// A cursor on a whole vector, in one phase. Only the last stores. The phase is a constant once the
-// body is inlined; as part of the type, it would take much longer to compile.
+// A cursor on a whole vector, in one phase. Only the last stores and folds. The phase is a constant
+// once the body is inlined; as part of the type, it would take much longer to compile.
 template <class Whole, int kPhases, int kSlots>
 struct InPhase : Whole {
   int now;
@@ -55,18 +59,23 @@ struct InPhase : Whole {
 
   template <int kPhase, int kSlot, class V>
   HWY_INLINE V Carry(After<kPhase, kSlot> /*mark*/, V value) const {
-    const hn::DFromV<V> d;
-    auto* lanes = reinterpret_cast<hn::TFromV<V>*>(std::get<kSlot>(carried->slots).data());
-    if (now == kPhase) hn::Store(value, d, lanes);
-    return now > kPhase ? hn::Load(d, lanes) : value;
+    return Carry(kPhase, kSlot, value);
   }
 
-  // For a cut within a math function, which carries two vectors.
+  template <class V>
+  HWY_INLINE V Carry(int phase, int slot, V value) const {
+    const hn::DFromV<V> d;
+    auto* lanes = reinterpret_cast<hn::TFromV<V>*>(carried->slots[slot].data());
+    if (now == phase) hn::Store(value, d, lanes);
+    return now > phase ? hn::Load(d, lanes) : value;
+  }
+
+  // For a cut within a math function, whose vectors go in the slots from `kSlot` on.
   template <int kPhase, int kSlot>
-  HWY_INLINE auto Pause(After<kPhase, kSlot> mark) const {
-    return [this, mark](auto& first, auto& second) LANEWISE_INLINE {
-      first = this->Carry(mark, first);
-      second = this->Carry(After<kPhase, kSlot + 1>(), second);
+  HWY_INLINE auto Pause(After<kPhase, kSlot> /*mark*/) const {
+    return [this](auto&... vectors) LANEWISE_INLINE {
+      int slot = kSlot;
+      ((vectors = this->Carry(kPhase, slot++, vectors)), ...);
     };
   }
 
@@ -74,6 +83,10 @@ struct InPhase : Whole {
   template <class Slot, class V> HWY_INLINE void Store(const Slot& slot, V value) const { if (now == kPhases - 1) Whole::Store(slot, value); }
   template <class Slot, class V> HWY_INLINE void Write(const Slot& slot, V value) const { if (now == kPhases - 1) Whole::Write(slot, value); }
   template <class Slot> HWY_INLINE void Prefetch(const Slot& slot, Fetch fetch) const { if (now == 0) Whole::Prefetch(slot, fetch); }
+  template <class V, class... A> HWY_INLINE void Sum(V& total, A... a) const { if (now == kPhases - 1) Whole::Sum(total, a...); }
+  template <class V, class A> HWY_INLINE void Max(V& peak, A a) const { if (now == kPhases - 1) Whole::Max(peak, a); }
+  template <class V, class A> HWY_INLINE void Min(V& least, A a) const { if (now == kPhases - 1) Whole::Min(least, a); }
+  template <class V, class A> HWY_INLINE void MaxMagnitude(V& peak, A a) const { if (now == kPhases - 1) Whole::MaxMagnitude(peak, a); }
   // clang-format on
 };
 

@@ -2,7 +2,7 @@
 //
 //   Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) {
 //     const auto scale = row.Load(scale_at);             // What does not vary within the row.
-//     row.Fold(Unroll<4>(), [&](auto at, auto& total) {
+//     row.Fold(Unroll<4>(), Phases<1, 0>(), [&](auto at, auto& total) {
 //       at.Sum(total, at.Load(x_at), scale);             // One accumulator for each reducer.
 //     }, total_at);
 //   });

@@ -101,24 +101,26 @@ HWY_INLINE hn::Vec<D> Expm1Reduced(D d, hn::Vec<D> r) {
 
 }  // namespace detail
 
-template <class D>
-HWY_INLINE hn::Vec<D> Exp(D d, hn::Vec<D> x) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Exp(D d, hn::Vec<D> x, Pause... pause) {
   using namespace detail;
   x = ClampExpArgument(d, x);
   const auto rounder = Constant(d, kScaleRounder<D>);
-  const auto k = mixed::MulAdd(x, Constant(d, kLog2E), rounder);
-  const auto r = ReduceByLn2(d, x, mixed::Sub(k, rounder));
+  auto k = mixed::MulAdd(x, Constant(d, kLog2E), rounder);
+  auto r = ReduceByLn2(d, x, mixed::Sub(k, rounder));
+  (pause(k, r), ...);
   return Scale(d, mixed::MulAdd(Horner(d, r, Coefficients<D>::kExp), r, Constant(d, 1)), k, x);
 }
 
 // Exp's bits for x <= 0, -inf and NaN, in fewer instructions. Other x give unspecified values.
-template <class D>
-HWY_INLINE hn::Vec<D> ExpNonPositive(D d, hn::Vec<D> x) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> ExpNonPositive(D d, hn::Vec<D> x, Pause... pause) {
   using namespace detail;
   if constexpr (!kHasScaleInstruction) x = AtLeast(d, x, kExpZero<D>);
   const auto rounder = Constant(d, kScaleDownRounder<D>);
-  const auto k = mixed::MulAdd(x, Constant(d, kLog2E), rounder);
-  const auto r = ReduceByLn2(d, x, mixed::Sub(k, rounder));
+  auto k = mixed::MulAdd(x, Constant(d, kLog2E), rounder);
+  auto r = ReduceByLn2(d, x, mixed::Sub(k, rounder));
+  (pause(k, r), ...);
   const auto slope = Horner(d, r, Coefficients<D>::kExp, kPrescale<D>);
   const auto p = mixed::MulAdd(slope, r, Constant(d, kPrescale<D>));
   return ScaleDown(d, p, k, mixed::Lt(x, Constant(d, kExpZero<D>)));
@@ -141,14 +143,16 @@ HWY_INLINE hn::Vec<D> Gate(D d, hn::Vec<D> x, hn::Vec<D> z, Pause... pause) {
   return mixed::Mul(mixed::Div(x, mixed::MulAdd(p, hn::BitCast(d, power), scale)), scale);
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> Expm1(D d, hn::Vec<D> x) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Expm1(D d, hn::Vec<D> x, Pause... pause) {
   using namespace detail;
   const auto clamped = AtMost(d, AtLeast(d, x, -40), kExpInfinite<D>);
   // Half of the result comes first, because 2^n may overflow where the result does not.
   const auto rounder = Constant(d, kRounder<D> + (kExponentBias<D> - 1));
-  const auto k = mixed::MulAdd(clamped, Constant(d, kLog2E), rounder);
-  const auto q = Expm1Reduced(d, ReduceByLn2(d, clamped, mixed::Sub(k, rounder)));
+  auto k = mixed::MulAdd(clamped, Constant(d, kLog2E), rounder);
+  auto r = ReduceByLn2(d, clamped, mixed::Sub(k, rounder));
+  (pause(k, r), ...);
+  const auto q = Expm1Reduced(d, r);
   const auto half_scale = PowerOfTwo(d, k);
   const auto half = mixed::MulAdd(half_scale, q, mixed::Sub(half_scale, Constant(d, 0.5)));
   return mixed::IfThenElse(mixed::Lt(Magnitude(d, x), Constant(d, 0x1p-60)), x,

@@ -17,14 +17,15 @@ namespace detail {
 
 // Returns log(a) rounded, and sets `lo` to the rest, which is NaN unless the logarithm is finite.
 // With a = 2^e m and s = (m - 1) / (m + 1), log(a) = e ln 2 + 2 (s + s^3 / 3 + s^5 P(s^2)).
-template <class D>
-HWY_INLINE hn::Vec<D> LogInTwoParts(D d, hn::Vec<D> a, hn::Vec<D>& lo) {
+template <class D, class Pause>
+HWY_INLINE hn::Vec<D> LogInTwoParts(D d, hn::Vec<D> a, hn::Vec<D>& lo, Pause pause) {
   const auto two = Splat(d, 2);
   hn::Vec<D> e;
   const auto f = hn::Sub(SplitExponent(d, a, e), Splat(d, 1));
   const auto inverse = hn::Div(Splat(d, 1), hn::Add(f, two));
-  const auto s = hn::Mul(f, inverse);
-  const auto s_lo = hn::Mul(Residual(d, s, f, hn::NegMulAdd(s, two, f)), inverse);
+  auto s = hn::Mul(f, inverse);
+  auto s_lo = hn::Mul(Residual(d, s, f, hn::NegMulAdd(s, two, f)), inverse);
+  pause(e, s, s_lo);
 
   const auto z = hn::Mul(s, s);
   const auto cube = hn::Mul(s, z);
@@ -49,11 +50,9 @@ HWY_INLINE hn::Vec<D> LogInTwoParts(D d, hn::Vec<D> a, hn::Vec<D>& lo) {
   return hn::IfThenElse(hn::IsFinite(e), hi, e);
 }
 
-// a^y for a >= 0, except that 0^0, inf^0, NaN^0 and 1^NaN are NaN.
+// a^y from the two parts of log(a), except that 0^0, inf^0, NaN^0 and 1^NaN are NaN.
 template <class D>
-HWY_INLINE hn::Vec<D> PowOfMagnitude(D d, hn::Vec<D> a, hn::Vec<D> y) {
-  hn::Vec<D> log_lo;
-  const auto log_hi = LogInTwoParts(d, a, log_lo);
+HWY_INLINE hn::Vec<D> PowOfMagnitude(D d, hn::Vec<D> log_hi, hn::Vec<D> log_lo, hn::Vec<D> y) {
   const auto product = hn::Mul(y, log_hi);
   const auto lo = hn::IfThenElseZero(hn::Lt(Magnitude(d, product), hn::Set(d, -kExpZero<D>)),
                                      hn::MulAdd(y, log_lo, ProductError(d, y, log_hi, product)));
@@ -68,13 +67,17 @@ HWY_INLINE hn::Vec<D> PowOfMagnitude(D d, hn::Vec<D> a, hn::Vec<D> y) {
 
 }  // namespace detail
 
-template <class D>
-[[gnu::const]] HWY_NOINLINE hn::Vec<D> Pow(D d, hn::Vec<D> x, hn::Vec<D> y) {
+template <class D, class FirstPause, class SecondPause>
+HWY_INLINE hn::Vec<D> Pow(D d, hn::Vec<D> x, hn::Vec<D> y, FirstPause first, SecondPause second) {
   using namespace detail;
+  hn::Vec<D> log_lo;
+  auto log_hi = LogInTwoParts(d, Magnitude(d, x), log_lo, first);
+  second(log_hi, log_lo);
+
   const auto zero = hn::Zero(d), one = Splat(d, 1);
   // Every larger exponent, infinity included, acts like this even integer.
   y = AtMost(d, AtLeast(d, y, -0x1p64), 0x1p64);
-  auto result = PowOfMagnitude(d, Magnitude(d, x), y);
+  auto result = PowOfMagnitude(d, log_hi, log_lo, y);
 
   const auto half = hn::Mul(y, Splat(d, 0.5));
   const auto integer = hn::Eq(hn::Trunc(y), y);
@@ -83,6 +86,13 @@ template <class D>
   const auto negative = hn::And(hn::Lt(x, zero), hn::IsFinite(x));
   result = hn::IfThenElse(hn::AndNot(integer, negative), hn::NaN(d), result);
   return hn::IfThenElse(hn::Or(hn::Eq(x, one), hn::Eq(y, zero)), one, result);
+}
+
+// One shared copy serves the steps that do not pause.
+template <class D>
+[[gnu::const]] HWY_NOINLINE hn::Vec<D> Pow(D d, hn::Vec<D> x, hn::Vec<D> y) {
+  const auto none = [](auto&... /*vectors*/) {};
+  return math::Pow(d, x, y, none, none);
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math

@@ -13,14 +13,15 @@ namespace lanewise::HWY_NAMESPACE::math {
 
 // With s = 2^n and t = tanh(r), tanh |x| = ((s - 1) + (s + 1) t) / ((s + 1) + (s - 1) t). That is
 // exactly t for n = 0, and t is odd, so it needs half the terms that exp would.
-template <class D>
-HWY_INLINE hn::Vec<D> Tanh(D d, hn::Vec<D> x) {
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Tanh(D d, hn::Vec<D> x, Pause... pause) {
   using namespace detail;
   const auto a = AtMost(d, Magnitude(d, x), 20);
   const auto rounder = Constant(d, kRounder<D> + kExponentBias<D>);
-  const auto k = mixed::MulAdd(a, Constant(d, 2 * kLog2E), rounder);
+  auto k = mixed::MulAdd(a, Constant(d, 2 * kLog2E), rounder);
   // One part of ln 2 is enough: tanh flattens faster than the error grows.
-  const auto r = mixed::NegMulAdd(mixed::Sub(k, rounder), Constant(d, kLn2 / 2), a);
+  auto r = mixed::NegMulAdd(mixed::Sub(k, rounder), Constant(d, kLn2 / 2), a);
+  (pause(k, r), ...);
   const auto z = mixed::Mul(r, r);
   const auto t = mixed::MulAdd(mixed::Mul(r, z), Polynomial(d, z, Coefficients<D>::kTanh), r);
   const auto s = PowerOfTwo(d, k);

@@ -35,7 +35,8 @@ HWY_INLINE hn::Mask<D> IsHugeAngle(D d, hn::Vec<D> a) {
 
 // y, with sin(a + quadrants * pi / 2) in the lanes where a is huge.
 template <class D>
-HWY_NOINLINE hn::Vec<D> WithHugeAngles(D d, hn::Vec<D> a, int quadrants, hn::Vec<D> y) {
+[[gnu::const]] HWY_NOINLINE hn::Vec<D> WithHugeAngles(D d, hn::Vec<D> a, int quadrants,
+                                                      hn::Vec<D> y) {
   using T = hn::TFromD<D>;
   auto k = hn::Zero(d), hi = k, lo = k;
   for (auto pending = IsHugeAngle(d, a); !hn::AllFalse(d, pending);) {
@@ -51,36 +52,40 @@ HWY_NOINLINE hn::Vec<D> WithHugeAngles(D d, hn::Vec<D> a, int quadrants, hn::Vec
 }
 
 // sin(a + kQuadrants * pi / 2) for a >= 0.
-template <int kQuadrants, class D>
-HWY_INLINE hn::Vec<D> ShiftedSin(D d, hn::Vec<D> a) {
+template <int kQuadrants, class D, class... Pause>
+HWY_INLINE hn::Vec<D> ShiftedSin(D d, hn::Vec<D> a, Pause... pause) {
   // pi / 2 = first - second - third
   const auto first = hn::Set(d, Pick<D>(0x1.921fb6p+0, 0x1.921fb54442d18p+0));
   const auto second = hn::Set(d, Pick<D>(0x1.777a5cp-25, -0x1.1a62633145c07p-54));
   const auto third = hn::Set(d, Pick<D>(0x1.ee59dap-50, 0x1.f1976b7ed8fbcp-110));
   const auto rounder = hn::Set(d, kRounder<D> + kQuadrants);
-  const auto k = hn::MulAdd(a, Splat(d, 0x1.45f306dc9c883p-1), rounder);
+  auto k = hn::MulAdd(a, Splat(d, 0x1.45f306dc9c883p-1), rounder);
   const auto n = hn::Sub(k, rounder);
 
   const auto rough = Residual(d, n, first, a);  // exact
   const auto step = hn::Mul(n, second);
-  const auto hi = hn::Add(rough, step);
+  auto hi = hn::Add(rough, step);
   const auto step_lo = hn::MulAdd(n, third, ProductError(d, n, second, step));
-  const auto y = SinReduced(d, k, hi, hn::Add(SumError(rough, step, hi), step_lo));
+  auto lo = hn::Add(SumError(rough, step, hi), step_lo);
+  (pause(k, hi, lo), ...);
+  const auto y = SinReduced(d, k, hi, lo);
   if (HWY_LIKELY(hn::AllFalse(d, IsHugeAngle(d, a)))) return y;
   return WithHugeAngles(d, a, kQuadrants, y);
 }
 
 }  // namespace detail
 
-template <class D>
-HWY_INLINE hn::Vec<D> Sin(D d, hn::Vec<D> x) {
-  const auto y = detail::InlineIfShort<detail::ShiftedSin<0, D>>(d, detail::Magnitude(d, x));
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Sin(D d, hn::Vec<D> x, Pause... pause) {
+  const auto y = detail::InlineIfShort<detail::ShiftedSin<0, D, Pause...>>(
+      d, detail::Magnitude(d, x), pause...);
   return hn::Xor(y, hn::And(x, hn::SignBit(d)));
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> Cos(D d, hn::Vec<D> x) {
-  return detail::InlineIfShort<detail::ShiftedSin<1, D>>(d, detail::Magnitude(d, x));
+template <class D, class... Pause>
+HWY_INLINE hn::Vec<D> Cos(D d, hn::Vec<D> x, Pause... pause) {
+  return detail::InlineIfShort<detail::ShiftedSin<1, D, Pause...>>(d, detail::Magnitude(d, x),
+                                                                   pause...);
 }
 
 }  // namespace lanewise::HWY_NAMESPACE::math
