@@ -1,5 +1,6 @@
 """Decides how each instance of a kernel is computed."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,8 +10,9 @@ from dsl.fusion import fuse
 from dsl.hoisting import repeated_values
 from dsl.ir import LEADING, Instance, Kernel, Node
 from dsl.matmul import find_product
-from dsl.narrowing import narrow_indices
+from dsl.narrowing import limits_to_try, narrow_integers
 from dsl.ops import Op
+from dsl.powers import lower_powers
 from dsl.stages import Splitter, Stage, reduced_axes
 from dsl.steps import Home, Sequencer, Slot, Step
 
@@ -54,11 +56,16 @@ class StagePlan:
 class Plan:
     instance: Instance  # After fusion.
     stages: tuple[StagePlan, ...]
-    narrow: "Plan | None" = None  # With more lanes, for calls whose indices are below 2**31.
+    narrow: "Plan | None" = None  # With more lanes, for the calls that pass its further asserts.
 
     @property
     def wide_passes(self) -> int:
         return sum(step.is_wide for stage in self.stages for step in stage.passes)
+
+    @property
+    def cost(self) -> int:
+        """Rough vector instructions for as many elements as a vector has lanes of 32 bits."""
+        return sum(step.cost << step.is_wide for stage in self.stages for step in stage.passes)
 
     @property
     def kind(self) -> str:
@@ -93,15 +100,24 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 
 
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
-    plan = _arrange_best(kernel, fuse(lower_divisions(find_product(instance))))
-    narrowed = narrow_indices(plan.instance)
-    if narrowed.stores == plan.instance.stores:
-        return plan
-    try:
-        narrow = _arrange_best(kernel, narrowed)
-    except PlanError:  # Its extra values passed a limit.
-        return plan
-    return replace(plan, narrow=narrow) if narrow.wide_passes < plan.wide_passes else plan
+    instance = find_product(instance)
+    best = wide = _lower_and_arrange(kernel, instance)
+    for limit in limits_to_try(instance):
+        if not best.wide_passes:
+            break
+        narrowed = narrow_integers(instance, limit)
+        if narrowed.stores == instance.stores:
+            continue
+        with suppress(PlanError):  # Its extra values may pass a limit.
+            plan = _lower_and_arrange(kernel, narrowed)
+            if plan.wide_passes < best.wide_passes and plan.cost < best.cost:
+                best = plan
+    return best if best.instance.asserts == instance.asserts else replace(wide, narrow=best)
+
+
+def _lower_and_arrange(kernel: Kernel, instance: Instance) -> Plan:
+    # Powers come last, so that none of their products is fused.
+    return _arrange_best(kernel, lower_powers(fuse(lower_divisions(instance))))
 
 
 def _arrange_best(kernel: Kernel, instance: Instance) -> Plan:

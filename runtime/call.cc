@@ -34,19 +34,6 @@ Status FindCode(const Kernel& kernel, const Program& program, const Target& targ
   return {};
 }
 
-// The two sum in different orders, so no other axis, such as that of a batch, may have a say.
-const Program& ChooseProgram(const Instance& instance, const Binding& binding) {
-  const Program& wide = *instance.program;
-  if (wide.narrow == nullptr) return wide;
-  for (const Stage& stage : wide.narrow->stages) {
-    for (const Slot& slot : stage.slots.first(stage.arrays)) {
-      const bool is_narrow_index = slot.home == Home::kIndex && slot.dtype == DType::kI32;
-      if (is_narrow_index && binding.axis_sizes()[slot.id] > INT32_MAX) return wide;
-    }
-  }
-  return *wide.narrow;
-}
-
 bool WritesAnything(const Kernel& kernel, const Binding& binding) {
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     if (kernel.parameters[i].is_written() && !binding.footprint(i).empty()) return true;
@@ -100,9 +87,8 @@ void LayOutLike(const Array* model, Shape& shape) {
   std::array<Uniform, kMaxUniforms> uniforms;
   LANEWISE_RETURN_IF_ERROR(binding.Bind(kernel, arguments));
   LANEWISE_RETURN_IF_ERROR(BindScalars(kernel, instance, arguments, scalars.data()));
-  const Program& program = ChooseProgram(instance, binding);
-  const std::string_view failed =
-      program.prepare(scalars.data(), binding.axis_sizes(), uniforms.data());
+  const auto [program, failed] =
+      PrepareBest(*instance.program, scalars.data(), binding.axis_sizes(), uniforms.data());
   if (!failed.empty()) return Error(kInvalidValue, kernel.name, ": assertion failed: ", failed);
   LANEWISE_RETURN_IF_ERROR(CheckOverlap(kernel, binding));
   for (const Lookup& lookup : kernel.lookups) {
@@ -114,8 +100,8 @@ void LayOutLike(const Array* model, Shape& shape) {
   const bool has_copy = !kernel.lookups.empty() && table.Replace(kernel, *target, binding);
   const Context context = {kernel,  binding, uniforms.data(), code,
                            *target, variant, options.executor};
-  LANEWISE_RETURN_IF_ERROR(RunProgram(context, program, binding));
-  if (!has_copy) Remember(context, instance, program, arguments, options);
+  LANEWISE_RETURN_IF_ERROR(RunProgram(context, *program, binding));
+  if (!has_copy) Remember(context, instance, *program, arguments, options);
   return {};
 }
 

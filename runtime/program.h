@@ -192,8 +192,23 @@ struct Program {
   std::span<const Temporary> temporaries;
   std::span<const Stage> stages;
   std::span<const Code> code;
-  const Program* narrow = nullptr;  // A faster one, for calls in which its i32 indices fit.
+  const Program* narrow = nullptr;  // A faster one, whose `prepare` also fails for large numbers.
 };
+
+// A program whose uniforms are computed, unless an `assert` failed.
+struct Prepared {
+  const Program* program;
+  std::string_view failed;
+};
+
+// Prepares the narrow program if it suits the call, and else `wide`.
+inline Prepared PrepareBest(const Program& wide, const Uniform* scalars, const int64_t* sizes,
+                            Uniform* uniforms) {
+  if (wide.narrow != nullptr && wide.narrow->prepare(scalars, sizes, uniforms).empty()) {
+    return {wide.narrow, {}};
+  }
+  return {&wide, wide.prepare(scalars, sizes, uniforms)};
+}
 
 // Lists for generated tables, written where they are used.
 template <Axis... kItems>

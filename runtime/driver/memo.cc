@@ -50,14 +50,15 @@ class Memo {
            !std::holds_alternative<std::monostate>(plan_);
   }
 
-  // After Follow. False, with nothing written, if the call would fail.
+  // After Follow. False, with nothing written, if the call would fail or needs another plan.
   bool Run(const Instance& instance, std::span<const Argument> arguments, Executor* executor) {
     const Kernel& kernel = context_->kernel;
     std::array<Uniform, kMaxParameters> scalars;
-    if ((has_scalars_ && !BindScalars(kernel, instance, arguments, scalars.data()).ok()) ||
-        !program_->prepare(scalars.data(), binding_.axis_sizes(), uniforms_.data()).empty()) {
+    if (has_scalars_ && !BindScalars(kernel, instance, arguments, scalars.data()).ok())
       return false;
-    }
+    const auto [program, failed] =
+        PrepareBest(*instance.program, scalars.data(), binding_.axis_sizes(), uniforms_.data());
+    if (program != program_ || !failed.empty()) return false;
     for (const Lookup& lookup : kernel.lookups) {
       if (!CheckPositions(kernel, binding_, context_->target, lookup).ok()) return false;
     }

@@ -132,7 +132,10 @@ bool Schedule::IsTransposed() const { return layout.Density(lines().last()).adja
 bool Schedule::StagesElements() const {
   for (int i = 0; i < stage.arrays; ++i) {
     const Slot& slot = stage.slots[i];
-    if (slot.extent == Extent::kRows || (across && slot.extent == Extent::kColumns)) continue;
+    if (slot.extent == Extent::kRows) continue;
+    // These are staged once for all tiles.
+    if (slot.extent == Extent::kColumns && (across || (revisits_ && row_length_ <= kChunk)))
+      continue;
     if (IsOnlyPositions(slot) || (stage.last_copy && stage.last_copy->from == i)) continue;
     if (!IsMemory(slot) || lanes().last().strides[i] != SizeOf(slot.dtype)) return true;
     if (TrailsAnOutput(i)) return true;

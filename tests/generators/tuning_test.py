@@ -9,17 +9,24 @@ from dsl.plan import plan_kernel
 from generators import phases, tuning
 
 
-def last_pass(line, types=("f32", "f32")):
-    text = f"@kernel\ndef k(x: {types[0]}[...], y: Out[{types[1]}[...]]):\n    {line}\n"
+def planned(line, types=("f32", "f32")):
+    parameters = f"x: {types[0]}[m, n], k: int, y: Out[{types[1]}[m, n]]"
+    text = f"@kernel\ndef f({parameters}):\n    assert k != 0\n    {line}\n"
     (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
-    return plan.stages[-1].passes[-1]
+    return plan
+
+
+def last_pass(line, types=("f32", "f32")):
+    return planned(line, types).stages[-1].passes[-1]
 
 
 def carried(cuts):
     return [(node.op, *mark) for node, marks in cuts.marks.items() for mark in marks]
 
 
-@pytest.mark.parametrize("line", ["y = 2 * x + 1", "y = exp(x) * x", "y = sin(exp(x)) / tanh(x)"])
+@pytest.mark.parametrize(
+    "line", ["y = 2 * x + 1", "y = sqrt(x) * x", "y = tanh(i64(x) // i64(-x))"]
+)
 def test_short_or_branching_bodies_stay_whole(line):
     assert phases.cut(last_pass(line)) == phases.Cuts()
 
@@ -30,15 +37,27 @@ def test_a_long_function_pauses_and_carries_nothing_else():
     assert carried(cuts) == [(Op.GATE, 0, 0, True)]
 
 
-def test_each_function_of_a_chain_runs_in_one_phase():
-    cuts = phases.cut(last_pass("y = tanh(expm1(exp(x)))"))
-    assert cuts.phases == 3
-    assert carried(cuts) == [(Op.EXP, 0, 0, False), (Op.EXPM1, 1, 1, False)]
+def test_a_short_function_pauses_only_if_nothing_else_is_cut():
+    assert phases.cut(last_pass("y = exp(x) * x")).is_marginal
+    cuts = phases.cut(last_pass("y = exp(-exp(exp(x)))"))
+    assert (cuts.phases, cuts.is_marginal) == (3, False)
+    assert carried(cuts) == [(Op.EXP, 0, 0, False), (Op.NEG, 1, 1, False)]
+
+
+def test_a_power_pauses_twice():
+    assert carried(phases.cut(last_pass("y = x ** x"))) == [
+        (Op.POW, 0, 0, True),
+        (Op.POW, 1, 3, True),
+    ]
 
 
 def test_a_mask_is_made_again_from_its_carried_operand():
-    cuts = phases.cut(last_pass("y = where(exp(x) < 2, expm1(tanh(x)), 0)"))
-    assert {op for op, *_ in carried(cuts)} == {Op.EXP, Op.TANH}
+    cuts = phases.cut(last_pass("y = where(exp(x) < 2, exp(exp(-x)), 0)"))
+    assert [op for op, *_ in carried(cuts)] == [Op.EXP, Op.EXP]
+
+
+def test_a_reduction_has_phases():
+    assert phases.cut(planned("y = x / sum(softplus(x), over=n)").stages[0].passes[0]).phases > 1
 
 
 def test_costly_rounding_gets_a_phase():
@@ -60,3 +79,34 @@ def test_costly_rounding_gets_a_phase():
 )
 def test_lanes_are_as_narrow_as_the_values_allow(line, types, lanes):
     assert tuning.widest_type(last_pass(line, types)) is lanes
+
+
+@pytest.mark.parametrize(
+    ("line", "x"),
+    [
+        ("y = (x - k) * 0.5", "u8"),
+        ("y = (x * k + 128) >> 8", "i16"),
+        ("y = x % k", "u16"),
+        ("y = x < k", "i32"),
+        ("y = x * abs(index(m) - index(n))", "f32"),
+        ("y = softmax(where(index(n) <= index(m) + size(n) - size(m), x, -inf), over=n)", "f32"),
+    ],
+)
+def test_small_numbers_keep_a_call_in_32_bit_lanes(line, x):
+    plan = planned(line, (x, "f32"))
+    assert plan.wide_passes > 0
+    assert plan.narrow.wide_passes == 0
+
+
+def test_a_narrow_plan_that_suits_every_call_is_the_only_one():
+    plan = planned("y = x < k", ("u8", "bool"))
+    assert (plan.wide_passes, plan.narrow) == (0, None)
+
+
+def test_a_batch_of_ordinary_size_has_no_say_in_how_floats_are_summed():
+    assert planned("y = x * (index(m) * index(n))").narrow is not None
+    assert planned("y = softmax(x * (index(m) * index(n)), over=n)").narrow is None
+
+
+def test_half_powers_take_a_root():
+    assert Op.POW not in {node.op for node in last_pass("y = x ** -1.5 + x ** 0.5").body}

@@ -17,6 +17,7 @@
 #include "gtest/gtest.h"
 #include "harness/sample.h"
 #include "harness/trial.h"
+#include "runtime/driver/memo.h"
 #include "runtime/scalar.h"
 #include "tests/kernels/support.h"
 
@@ -94,6 +95,31 @@ TEST_P(KnownAnswer, ARemainderIsRightWhereItsQuotientWouldOverflow) {
   std::vector<int32_t> y = {77, 77};
   Run("narrow_remainder", View(x), int64_t{-1}, View(y));
   EXPECT_THAT(y, Each(0));
+}
+
+// Each number is repeated, so that one with another plan follows a call that is remembered.
+TEST_P(KnownAnswer, ScalarsGiveTheResultsOfI64OnBothSidesOfTheNarrowPlansLimits) {
+  const std::vector<int16_t> x = {INT16_MIN, -1, 0, INT16_MAX};
+  const std::vector<uint16_t> u = {0, 1, 40000, UINT16_MAX};
+  for (const int bits : {0, 15, 16, 28, 31, 32, 40, 15}) {
+    const int64_t power = int64_t{1} << bits;
+    for (const int64_t k : {power - 1, power, power + 1, -power - 1, -power, 1 - power}) {
+      Floats total(4), product(4);
+      std::array<bool, 4> is_less = {};
+      for (uint32_t call = 0; call <= 2 * kMissesForMemo; ++call) {
+        if (call <= kMissesForMemo) {
+          Run("add_scalar", View(x), k, View(total), View(is_less));
+        } else {
+          Run("multiply_by_scalar", View(u), k, View(product));
+        }
+      }
+      for (int i = 0; i < 4; ++i) {
+        EXPECT_EQ(total[i], static_cast<float>(x[i] + k - i)) << k;
+        EXPECT_EQ(is_less[i], int64_t{x[i]} * 65536 < k) << k;
+        EXPECT_EQ(product[i], static_cast<float>(u[i] * k)) << k;
+      }
+    }
+  }
 }
 
 TEST_P(KnownAnswer, TheTailDoesNotPolluteAReduction) {
