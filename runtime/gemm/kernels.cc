@@ -85,6 +85,7 @@ HWY_NOINLINE Kernels MakeKernels() {
   kernels.lanes = LanesOf(typename Math::D());
   kernels.transpose = Transpose<hwy::MakeUnsigned<Sum>>;
   if constexpr (Math::kGroup == 4) kernels.add_row_sums = AddRowSums<Math>;
+  if constexpr (Math::kGroup == 1) kernels.deep_tiles = {DeepTile<Math, 1>, DeepTile<Math, 2>};
   AddTiles<Math>(kernels);
   (AddReaders<Math, From>(kernels), ...);
   return kernels;

@@ -24,6 +24,8 @@ inline constexpr bool kNeedsAlignedA = false;
 #endif
 // The depth of the patch of B that streaming holds in registers.
 inline constexpr int kSweepWords = 4;
+// The blocks of K that a deep tile takes at once.
+inline constexpr int kDeepBlocks = 4;
 // The fewest columns for which streaming gains by copying A, aligned and spread over the cache.
 inline constexpr int64_t kColumnsToCopyA = 33;
 
@@ -148,6 +150,10 @@ struct Kernels {
   bool has_masks;      // Whether loading part of a vector is cheap.
   // The largest tile, which also packs B as it reads it.
   void (*copying_tile)(const TileArgs&);
+
+  // For one or two rows by one vector, over kDeepBlocks successive blocks of `words`. They read B
+  // as masked tiles do, if there are any. Null where a word has several elements.
+  std::array<void (*)(const TileArgs&), 2> deep_tiles;
 
   // Indexed by DType: for plain elements, and for those that Pack has grouped into 4 bytes.
   std::array<Reader, kDTypeCount> plain;

@@ -235,6 +235,40 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
   }
 }
 
+// Multiplies the first blocks of K several at a time, if the task has so few sums that each would
+// wait for its own last product. Returns the depth that it reached, which leaves at least one
+// block.
+int64_t MultiplyDeeply(const Task& task) {
+  const Schedule& s = task.schedule;
+  const Kernels& kernels = *s.kernels;
+  const int64_t step = kDeepBlocks * s.block_depth;
+  const int64_t columns = task.columns.count;
+  if (s.k <= step || task.rows.count > std::ssize(kernels.deep_tiles) || columns == 0 ||
+      columns > kernels.lanes || kernels.deep_tiles[0] == nullptr ||
+      !ReadsAInPlace(kernels, task.a, s.block_depth, columns) ||
+      !ReadsInPlace(kernels, task.b, s.variant) || !ReadsEdgeInPlace(kernels, task.b, columns)) {
+    return 0;
+  }
+  const Rows<std::byte> sums = SumsAt(task, task.rows.first, task.columns.first);
+  int64_t k = 0;
+  for (; k + step < s.k; k += step) {
+    const BandOfA a = BandInPlace(kernels, task.a, task.rows.first, k);
+    TileArgs args = {};
+    args.a = a.data;
+    args.a_stride = a.stride;
+    args.a_step = a.step;
+    args.b = task.b.At(k, task.columns.first);
+    args.b_stride = task.b.depth_stride;
+    args.words = s.block_depth;
+    args.c = sums.data;
+    args.c_stride = sums.stride;
+    args.last_lanes = columns;
+    args.accumulate = k > 0;
+    kernels.deep_tiles[task.rows.count - 1](args);
+  }
+  return k;
+}
+
 // Streams `columns` of B past the task's rows of A, which span `depth`.
 void StreamColumns(const Task& task, const Reader& reader, Rows<const std::byte> a, Span columns,
                    Span depth, bool prefetch) {
@@ -301,7 +335,7 @@ void RunTiles(const Task& task) {
   Span columns = {task.columns.first, 0};
   do {
     columns = Part(task.columns, columns.end(), s.block_columns);
-    Span depth = {0, 0};
+    Span depth = {0, MultiplyDeeply(task)};
     do {
       depth = Part({0, s.k}, depth.end(), s.block_depth);
       BlockOfB b = FetchB(task, columns, depth);

@@ -136,6 +136,33 @@ void LowTile(const TileArgs& args) {
   Tile<Math, kRows, kVectors>(part);
 }
 
+// See Kernels::deep_tiles. The blocks' sums hide each other's latency, and join C in order.
+template <class Math, int kRows>
+void DeepTile(const TileArgs& args) {
+  const typename Math::D d;
+  using V = hn::Vec<decltype(d)>;
+  const int64_t a_block = args.words * args.a_step;
+  const int64_t b_block = args.words * args.b_stride;
+  LANEWISE_VECTOR_ARRAY(V, sums, kDeepBlocks * kRows);
+  LANEWISE_UNROLLED for (int i = 0; i < kDeepBlocks * kRows; ++i) sums[i] = InRegister(hn::Zero(d));
+  HWY_UNROLL(1)
+  for (int64_t i = 0; i < args.words; ++i) {
+    LANEWISE_UNROLLED for (int block = 0; block < kDeepBlocks; ++block) {
+      const std::byte* a = args.a + i * args.a_step + block * a_block;
+      const std::byte* b = args.b + i * args.b_stride + block * b_block;
+      const V b_row = LoadAnywhere<kHasMaskedLoads>(d, b, args.last_lanes);
+      LANEWISE_UNROLLED for (int r = 0; r < kRows; ++r) {
+        const V word = BroadcastWord(d, a + r * args.a_stride);
+        sums[block * kRows + r] = Math::MulAdd(word, b_row, sums[block * kRows + r]);
+      }
+    }
+  }
+  LANEWISE_UNROLLED for (int i = 0; i < kDeepBlocks * kRows; ++i) {
+    DepositFirst(d, sums[i], args.c + i % kRows * args.c_stride, args.accumulate || i >= kRows,
+                 args.last_lanes);
+  }
+}
+
 // See Kernels::add_row_sums. Sums may wrap on the way, and end right.
 template <class Math>
 void AddRowSums(const std::byte* a, int64_t a_stride, int64_t rows, int64_t words, int32_t factor,

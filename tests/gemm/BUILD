@@ -2,6 +2,7 @@ cc_test(
     name = "gemm_test",
     srcs = [
         "gemm_test.cc",
+        "prepare_test.cc",
         "testing.cc",
         "testing.h",
     ],
