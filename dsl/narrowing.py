@@ -22,7 +22,7 @@ _TAKE_ANY_INTEGER = (Op.CAST, Op.SUM, Op.ARGMAX, Op.ARGMIN)
 def limits_to_try(instance: Instance) -> tuple[int, ...]:
     """Lanes decide the order of a float sum, which must not change with a batch's size."""
     nodes = in_order(store.value for store in instance.stores)
-    sums_floats = any(node.op is Op.SUM and node.type.is_float for node in nodes)
+    sums_floats = any(node.op in (Op.SUM, Op.PRODUCT) and node.type.is_float for node in nodes)
     uses_sizes = any(node.op in (Op.INDEX, Op.SIZE) for node in nodes)
     return (_ROOM_FOR_SUMS,) if sums_floats and uses_sizes else (_ROOM_FOR_SUMS, _ROOM_FOR_PRODUCTS)
 
@@ -47,16 +47,13 @@ class _Narrowing:
     def narrowest(self, node: Node) -> Node:
         return node if node.uniform else self._twins.get(node, node)
 
-    def rewrite(self, old: Node, node: Node) -> Node:
+    def rewrite(self, _: Node, node: Node) -> Node:
+        """The same value, of the same type. Its uses decide whether to take its twin."""
         self._graph.span = node.span
-        if node.op is Op.PRODUCT:  # Its factors' types are settled.
-            return old
         if node.op in _COMPARISONS and not node.uniform:
             return self._compare(node)
         if node.type is DType.I64 and (twin := self._twin(node)):
             self._twins[node] = twin
-        if node.op is Op.CAST and node.attr is DType.I32 and node.args[0] in self._twins:
-            return node if node.uniform else self._twins[node.args[0]]
         if node.op in _TAKE_ANY_INTEGER and not node.uniform and node.args[0] in self._twins:
             return replace(node, args=(self._twins[node.args[0]],))
         return node

@@ -101,18 +101,17 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
     instance = find_product(instance)
-    best = wide = _lower_and_arrange(kernel, instance)
-    for limit in limits_to_try(instance):
-        if not best.wide_passes:
-            break
+    wide = _lower_and_arrange(kernel, instance)
+    for limit in limits_to_try(instance) if wide.wide_passes else ():
         narrowed = narrow_integers(instance, limit)
         if narrowed.stores == instance.stores:
             continue
         with suppress(PlanError):  # Its extra values may pass a limit.
-            plan = _lower_and_arrange(kernel, narrowed)
-            if plan.wide_passes < best.wide_passes and plan.cost < best.cost:
-                best = plan
-    return best if best.instance.asserts == instance.asserts else replace(wide, narrow=best)
+            narrow = _lower_and_arrange(kernel, narrowed)
+            if narrow.wide_passes < wide.wide_passes and narrow.cost < wide.cost:
+                suits_every_call = narrowed.asserts == instance.asserts
+                return narrow if suits_every_call else replace(wide, narrow=narrow)
+    return wide
 
 
 def _lower_and_arrange(kernel: Kernel, instance: Instance) -> Plan:

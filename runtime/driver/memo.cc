@@ -110,7 +110,7 @@ class Memos {
       Memo& memo = *way.memo;
       if (&way != set.data()) std::swap(way, (&way)[-1]);  // Further from being replaced.
       const Busy busy(is_busy_);
-      return memo.Run(instance, arguments, options.executor);
+      if (memo.Run(instance, arguments, options.executor)) return true;
     }
     return false;
   }

@@ -98,6 +98,16 @@ def test_small_numbers_keep_a_call_in_32_bit_lanes(line, x):
     assert plan.narrow.wide_passes == 0
 
 
+def test_what_leads_to_a_products_factor_is_narrowed_too():
+    text = """
+@kernel
+def attend(s: f32[m, k], v: f32[k, n], y: Out[f32[m, n]]):
+    y = sum(softmax(where(index(k) <= index(m), s, -inf), over=k) * v, over=k)
+"""
+    (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
+    assert plan.narrow.wide_passes == 0
+
+
 def test_a_narrow_plan_that_suits_every_call_is_the_only_one():
     plan = planned("y = x < k", ("u8", "bool"))
     assert (plan.wide_passes, plan.narrow) == (0, None)
