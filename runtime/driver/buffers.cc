@@ -178,8 +178,16 @@ void Schedule::PlaceBuffers() {
 
 bool Schedule::SkipsCopy() const {
   if (!stage.last_copy || runs_are_lines) return false;
-  const bool is_direct = buffers[stage.last_copy->to].offset == Buffer::kDirect;
-  return !stage.reduces || (is_direct && layout.inner.blocks() == 1);
+  const bool is_unstaged = buffers[stage.last_copy->to].offset == Buffer::kDirect;
+  return !stage.reduces || (is_unstaged && layout.inner.blocks() == 1);
+}
+
+bool Schedule::RunsDirectly() const {
+  for (int i = 0; i < std::ssize(stage.slots); ++i) {
+    const bool is_staged = i < stage.arrays && buffers[i].offset != Buffer::kDirect;
+    if (is_staged || buffers[i].lead != 0 || stage.slots[i].home == Home::kExactSum) return false;
+  }
+  return layout.inner.blocks() == 1 && !runs_are_lines;
 }
 
 }  // namespace lanewise

@@ -22,13 +22,14 @@ namespace {
 
 // Copies the first elements of a row into adjacent ones, and returns how many. A CPU can load more
 // often than it can store, so they are joined in a register first.
-template <class T>
+template <class T, bool kIsFar>
 HWY_INLINE int64_t CollectRow(const std::byte* from, int64_t stride, std::byte* to, int64_t count) {
   int64_t i = 0;
   if constexpr (!HWY_HAVE_SCALABLE && HWY_TARGET != HWY_SSE2) {
     const hn::Full128<T> d;
     constexpr int64_t kLanes = hn::MaxLanes(d);
     for (; i + kLanes <= count; i += kLanes) {
+      if constexpr (kIsFar) FetchAhead(from + i * stride);
       auto joined = hn::Zero(d);
       HWY_UNROLL(16)
       for (int64_t lane = 0; lane < kLanes; ++lane) {
@@ -43,7 +44,7 @@ HWY_INLINE int64_t CollectRow(const std::byte* from, int64_t stride, std::byte* 
   return i;
 }
 
-template <class T>
+template <class T, bool kIsFar>
 void CopyEach(CopyJob job) {
   if (job.columns < 8 && job.rows > job.columns) {
     std::swap(job.rows, job.columns);
@@ -53,11 +54,13 @@ void CopyEach(CopyJob job) {
   for (int64_t row = 0; row < job.rows; ++row) {
     const std::byte* from = job.from.data + row * job.from.row_stride;
     std::byte* to = job.to.data + row * job.to.row_stride;
-    const int64_t collected = job.to.column_stride == sizeof(T)
-                                  ? CollectRow<T>(from, job.from.column_stride, to, job.columns)
-                                  : 0;
+    const int64_t collected =
+        job.to.column_stride == sizeof(T)
+            ? CollectRow<T, kIsFar>(from, job.from.column_stride, to, job.columns)
+            : 0;
     HWY_UNROLL(4)
     for (int64_t i = collected; i < job.columns; ++i) {
+      if (kIsFar && (i - collected) % 4 == 0) FetchAhead(to + i * job.to.column_stride);
       std::memcpy(to + i * job.to.column_stride, from + i * job.from.column_stride, sizeof(T));
     }
   }
@@ -105,7 +108,8 @@ bool CopyVectors(const CopyJob& job, bool is_far) {
 
 template <class T>
 void CopyAs(const CopyJob& job, bool is_far) {
-  if (!CopyVectors<T>(job, is_far)) CopyEach<T>(job);
+  if (CopyVectors<T>(job, is_far)) return;
+  is_far ? CopyEach<T, true>(job) : CopyEach<T, false>(job);
 }
 
 void CopyForTarget(const CopyJob& job, bool is_far) {

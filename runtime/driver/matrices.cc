@@ -36,7 +36,7 @@ bool Matrices::Describe(const Context& context, const Stage& stage, gemm::Proble
   if (stage.steps.size() != 1 || std::ssize(stage.slots) != stage.arrays ||
       !FindOnly(binding, stage.outer, m) || !FindOnly(binding, stage.inner, n) ||
       !FindOnly(binding, product.depth, k) ||
-      (IsShortRow(stage, n.size) && m.size > kMostShortRows)) {
+      (IsShortRow(stage, context.target, n.size) && m.size > kMostShortRows)) {
     return false;
   }
   for (int i = 0; i < stage.arrays; ++i) {

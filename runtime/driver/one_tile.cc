@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/driver/folds.h"
+#include "runtime/driver/direct_steps.h"
 #include "runtime/driver/schedule.h"
 #include "runtime/scratch.h"
 
@@ -45,7 +45,7 @@ bool OneTile::Place() {
   const Binding& binding = context_.binding;
   rows_ = Count(binding, stage_.outer);
   length_ = Count(binding, stage_.inner);
-  across_ = IsShortRow(stage_, length_);
+  across_ = IsShortRow(stage_, context_.target, length_);
   const int64_t elements = rows_ * length_;
   // One row is already in the order in which a walk across wants it.
   if (stage_.product != nullptr || length_ == 0 || elements > kMostElements ||
@@ -77,17 +77,9 @@ void OneTile::Run() {
   for (int i = 0; i < stage_.arrays; ++i) {
     operands_[i].data = static_cast<std::byte*>(context_.binding.array(stage_.slots[i].id).data);
   }
-  for (const Step& step : stage_.steps) {
-    const StepCode& code = context_.code[step.function];
-    Tile tile = {1, rows_, operands_.data(), context_.uniforms, in_place_};
-    if (step.is_pass) tile.lines = across_ ? length_ : rows_;
-    if (step.is_pass && !across_) tile.width = length_;
-    (step.is_pass && across_ ? code.across : code.along)(tile);
-    for (const Fold& fold : step.folds) {
-      if (fold.partial == fold.result) continue;
-      FinishChunk(context_.target, stage_, fold, {tile, across_});
-    }
-  }
+  const Tile pass = {across_ ? length_ : rows_, across_ ? rows_ : length_, operands_.data(),
+                     context_.uniforms, in_place_};
+  RunDirectSteps(context_, stage_, stage_.steps, pass, across_);
 }
 
 // Takes the stride of a matrix of the stage's rows, with gaps between them. False if it is not one.

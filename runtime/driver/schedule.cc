@@ -81,6 +81,7 @@ Status Schedule::Decide() {
   ShareWork();
   PlaceBuffers();
   skips_copy = SkipsCopy();
+  is_direct = RunsDirectly();
   return {};
 }
 
@@ -94,6 +95,7 @@ void Schedule::Follow(const Schedule& model) {
   streams = model.streams;
   in_place = model.in_place;
   skips_copy = false;
+  is_direct = model.is_direct;
   keeps_whole_rows = model.keeps_whole_rows;
   worker_bytes = model.worker_bytes;
   layout.outer.Cut(model.layout.outer.capacity(), 0);
@@ -121,7 +123,8 @@ Walk Schedule::ChooseWalk() const {
   if (contiguous && stage.last_copy && !stage.reduces) return Walk::kContiguous;
 
   const bool denser = layout.Density(layout.outer.last()) > layout.Density(layout.inner.last());
-  if (IsShortRow(stage, row_length_)) return denser ? Walk::kColumns : Walk::kShortRows;
+  if (IsShortRow(stage, context.target, row_length_))
+    return denser ? Walk::kColumns : Walk::kShortRows;
   return !contiguous && denser && columns_ >= kFewestColumns ? Walk::kColumns : Walk::kContiguous;
 }
 
@@ -226,9 +229,9 @@ void Schedule::CutAlong() {
 
 // The most rows for a tile that is walked across.
 int64_t Schedule::RowsAcross(Walk walk, bool staged) const {
-  bool is_direct = walk == Walk::kColumns && !staged;
-  for (int i = 0; i < stage.arrays; ++i) is_direct &= layout.is_aligned(i);
-  if (is_direct) {
+  bool is_unstaged = walk == Walk::kColumns && !staged;
+  for (int i = 0; i < stage.arrays; ++i) is_unstaged &= layout.is_aligned(i);
+  if (is_unstaged) {
     // Where no cache need or could hold a tile for a later pass, what counts is that runs are long.
     if (!revisits_) return 2 * kMostRows;
     const bool keeps = stage.counts || std::ranges::any_of(stage.steps, &Step::keeps);
@@ -252,7 +255,7 @@ void Schedule::CutAcross(Walk walk) {
   // With few columns, each sweep would wait for the partials of the one before. This decides the
   // order of summation, so it leaves alone the rows that may be contiguous.
   const bool may_be_contiguous =
-      context.variant.walk != Walk::kAny || IsShortRow(stage, row_length_);
+      context.variant.walk != Walk::kAny || IsShortRow(stage, context.target, row_length_);
   if (columns_ <= kMostNarrowColumns && !may_be_contiguous) sweep = kNarrowSweepLines;
 }
 

@@ -23,8 +23,10 @@ inline constexpr int64_t kShortestDirectRun = 16;      // And these are staged t
 inline constexpr int64_t kMostNarrowColumns = 128;     // So few are walked across in longer sweeps.
 inline constexpr int kNarrowSweepLines = 32;
 // Such rows are always walked across. That costs a transposition, but wastes and joins no lanes.
-inline bool IsShortRow(const Stage& stage, int64_t length) {
-  const bool is_cheap_along = !stage.reduces || (stage.cost <= 6 && !stage.counts);
+inline bool IsShortRow(const Stage& stage, const Target& target, int64_t length) {
+  // Joining 16 lanes of an extreme, which keeps NaN, takes longer than that.
+  const bool joins_slowly = stage.counts || (stage.needs_elements && target.vector_bytes >= 64);
+  const bool is_cheap_along = !stage.reduces || (stage.cost <= 6 && !joins_slowly);
   return stage.walks_across && length < (is_cheap_along ? 8 : 16);
 }
 static_assert((kChunk << 17) <= INT32_MAX, "Reducer::kSmallSum would overflow");
@@ -103,6 +105,7 @@ class Schedule {
   bool streams;             // Some output does.
   bool in_place;            // As in Tile.
   bool skips_copy;  // What the stage's last copy would read is made in its destination instead.
+  bool is_direct;   // Tiles need no more than RunDirectSteps.
   int workers;
   bool shares_rows;       // There are too few tiles, so the workers split each one's chunks.
   int64_t group_chunks;   // Then, how many chunks a worker takes at a time: a power of two.
@@ -130,6 +133,7 @@ class Schedule {
   Buffer DirectBuffer(int slot) const;
   void PlaceBuffers();
   bool SkipsCopy() const;
+  bool RunsDirectly() const;
 
   // The size of the last outer dimension. Not a window's share of it, which the threads decide.
   int64_t columns_;

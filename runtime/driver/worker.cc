@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "hwy/cache_control.h"
+#include "runtime/driver/direct_steps.h"
 #include "runtime/driver/folds.h"
 #include "runtime/driver/staging.h"
 #include "runtime/executor.h"
@@ -48,6 +49,10 @@ class Worker {
       const auto [from, to] = *stage_.last_copy;
       operands_[from].data = schedule_.layout.At(to, OffsetOf(schedule_, to, place_));
       steps = steps.first(steps.size() - 1);
+    }
+    if (schedule_.is_direct) {
+      for (int i = 0; i < stage_.arrays; ++i) PointAtArray(i);
+      return RunDirectSteps(schedule_.context, stage_, steps, PassTile(), schedule_.across);
     }
     for (const Step& step : steps) {
       if (step.is_pass) {
@@ -257,12 +262,13 @@ class Worker {
     }
   }
 
+  [[gnu::always_inline]] void PointAtArray(int slot) {
+    operands_[slot].data = schedule_.layout.At(slot, OffsetOf(schedule_, slot, place_));
+  }
+
   void Fetch(SlotId slot) {
-    if (IsDirect(slot)) {
-      operands_[slot].data = schedule_.layout.At(slot, OffsetOf(schedule_, slot, place_));
-    } else {
-      stagers_[slot].In(schedule_, slot, place_, operands_[slot].data);
-    }
+    if (IsDirect(slot)) return PointAtArray(slot);
+    stagers_[slot].In(schedule_, slot, place_, operands_[slot].data);
   }
 
   void Close(const Step& step) {
