@@ -17,7 +17,7 @@ _LONGEST_QUOTE = 80
 # What the templates and skeletons declare around the printed statements.
 _TAKEN = """op Op tile Tile row at Walk Lanes Lift Unroll Elements Columns Rows Sum Max Min F16 BF16
 MaxMagnitude LookedUp Abreast Phases MarginalPhases After Uniform Scalars ForRowValues
-scalars sizes uniforms"""
+Ranks Sought scalars sizes uniforms"""
 
 
 class Printer:

@@ -1,6 +1,7 @@
 """The functions of a plan, as the parts that templates arrange: one for each step, and Prepare."""
 
 from dataclasses import dataclass
+from itertools import starmap
 
 from dsl.ir import Kernel, Lookup, Node, Spec, in_order
 from dsl.ops import Kind, Op
@@ -24,6 +25,7 @@ class StepFunction:
     phases: int
     carried: int  # Vectors, from one phase to later ones.
     is_marginal: bool  # The phases gain on some targets only.
+    shortcuts: tuple[str, ...]  # Conditions that, if they all hold, have done the step's work.
     setup: tuple[str, ...]  # Statements, from the outermost loop in.
     lifts: tuple[tuple[str, str], ...]  # Each condition's value and name.
     for_row: tuple[str, ...]
@@ -80,6 +82,7 @@ class StepPrinter:
             phases=cuts.phases,
             carried=cuts.slots,
             is_marginal=cuts.is_marginal,
+            shortcuts=tuple(starmap(self._by_ranks, tuning.ranked_sources(step).items())),
             setup=tuple(self._setup),
             lifts=lifts,
             for_row=tuple(for_row),
@@ -111,12 +114,17 @@ class StepPrinter:
 
     def _accumulate(self, fold: Fold, body: list[str]) -> tuple[str, str]:
         printer, node = self._printer, fold.node
-        reducer = "MaxMagnitude" if tuning.is_greatest_magnitude(node) else _REDUCERS[node.op]
+        reducer = _reducer(node)
         name = printer.scope.claim(printer.name_for(node, node.op.label))
         handle = self._declare(fold.partial, f"{reducer}<Op, {cpp.TYPES[fold.partial.dtype]}>")
         operands = ", ".join(printer.text[arg] for arg in node.args)
         body += [*printer.quote(node.span.line), f"at.{reducer}({name}, {operands});"]
         return name, handle
+
+    def _by_ranks(self, fold: Fold, source: Slot) -> str:
+        ranks = f"Ranks<{cpp.TYPES[source.dtype]}, Sought::k{_reducer(fold.node)}>"
+        slots = self._stage.slots
+        return f"{ranks}::Fold<Walk>(tile, {slots[source]}, {slots[fold.partial]})"
 
     def _handle(self, slot: Slot) -> str:
         if slot not in self._handles:
@@ -129,6 +137,10 @@ class StepPrinter:
         self._setup.append(f"const {handle_type} {name}(tile, {self._stage.slots[slot]});")
         self._handles[slot] = name
         return name
+
+
+def _reducer(node: Node) -> str:
+    return "MaxMagnitude" if tuning.is_greatest_magnitude(node) else _REDUCERS[node.op]
 
 
 def _lists_lines(slot: Slot) -> bool:

@@ -7,7 +7,7 @@ from dsl.intervals import fits
 from dsl.ir import Node
 from dsl.ops import Op
 from dsl.plan import StagePlan
-from dsl.steps import Extent, Home, Slot, Step, is_exact
+from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
 from generators import pressure
 
 _MOST_LIFTED = 3  # Each lifted condition doubles the code.
@@ -15,6 +15,7 @@ _IN_SMALL_LANES = {
     *(Op.CAST, Op.WHERE, Op.ADD, Op.SUB, Op.MUL, Op.MINIMUM, Op.MAXIMUM),
     *(Op.AND, Op.OR, Op.XOR, Op.NOT, Op.EQ, Op.NE, Op.LT, Op.LE),
 }
+_HALVES = (DType.F16, DType.BF16)
 _IN_SIGNED_LANES = {Op.NEG, Op.ABS, Op.SIGN}
 
 
@@ -72,6 +73,18 @@ def is_greatest_magnitude(reducer: Node) -> bool:
     return reducer.op is Op.MAX and reducer.args[0].op is Op.ABS and reducer.type is DType.F32
 
 
+def ranked_sources(step: Step) -> dict[Fold, Slot]:
+    """Each fold's input, if a pass only finds extremes of 16-bit floats or of their magnitudes."""
+    sources = {}
+    for fold in step.folds:
+        operand = fold.node.args[0]
+        slot = step.reads.get(operand.args[0] if is_greatest_magnitude(fold.node) else operand)
+        is_array = slot and slot.home is Home.PARAMETER and slot.extent is Extent.ELEMENTS
+        if slot and is_array and fold.node.op is not Op.SUM and slot.dtype in _HALVES:
+            sources[fold] = slot
+    return sources if len(sources) == len(step.folds) and not step.writes else {}
+
+
 def live_vectors(step: Step) -> int:
     """Estimates the most vectors that the loop needs in RVV's registers at once."""
     # Each accumulator has a subtotal, which is live too.
@@ -118,7 +131,8 @@ def prefetched(plan: StagePlan, step: Step) -> dict[Slot, str]:
 
     The first pass would wait for memory, so the costliest later one fetches its next tile. A lone
     pass fetches all its elements if they are narrow, and else, with time to spare, what it updates.
-    Wider ones, and narrow ones beside them, are faster from memory when left to the hardware.
+    Wider ones, and narrow ones beside them, are faster from memory when left to the hardware,
+    except across rows in a fold that does more than add.
     """
     if step is not (plan.costliest_later_pass or plan.passes[0]):
         return {}
@@ -131,4 +145,6 @@ def prefetched(plan: StagePlan, step: Step) -> dict[Slot, str]:
         return dict.fromkeys(slots, "kNextTile")
     if all(slot.dtype.bits < 32 for slot in slots):
         return dict.fromkeys(slots, "kToRead")
+    if step.folds and step.cost > 3:
+        return dict.fromkeys(slots, "kIfAcross")
     return {slot: "kToUpdate" for slot in slots if slot in step.writes and step.cost > 12}

@@ -66,6 +66,7 @@ void Pass1(const Tile& tile) {
   Walk::ForRows(op, tile, Abreast<4>(), [&](auto row) LANEWISE_INLINE {
     row.Fold(Unroll<4>(), Phases<1, 0>(), [&](auto at, auto& total) LANEWISE_INLINE {
       const auto x = at.Load(x_at);
+      at.Prefetch(x_at, Fetch::kIfAcross);
       // samples.kernel:13: total = sum(x * x, over=...)
       at.Sum(total, op.Cast<double>(op.Mul(x, x)));
     }, total_at);

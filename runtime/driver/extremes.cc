@@ -10,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "runtime/driver/extremes.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 #include "hwy/highway.h"
+#include "runtime/simd/convert-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
@@ -23,12 +24,15 @@ HWY_INLINE int64_t FindFirst(const T* values, int64_t count, const Matches& matc
   const hn::ScalableTag<T> d;
   const int64_t lanes = hn::Lanes(d);
   const auto at = [&](int64_t i) HWY_ATTR { return matches(hn::LoadU(d, values + i)); };
+  // The masks of so many vectors fit 64 bits.
+  constexpr int64_t kGroup = sizeof(T) == 2 ? 2 : 4;
   int64_t i = 0;
-  for (; i + 4 * lanes < count; i += 4 * lanes) {
-    const auto early = hn::Or(at(i), at(i + lanes));
-    if (!hn::AllFalse(d, hn::Or(early, hn::Or(at(i + 2 * lanes), at(i + 3 * lanes))))) break;
+  for (; i + kGroup * lanes < count; i += kGroup * lanes) {
+    auto any = hn::Or(at(i), at(i + lanes));
+    if constexpr (kGroup == 4) any = hn::Or(any, hn::Or(at(i + 2 * lanes), at(i + 3 * lanes)));
+    if (!hn::AllFalse(d, any)) break;
   }
-  const int64_t last = std::min(i + 3 * lanes, (count - 1) & -lanes);
+  const int64_t last = std::min(i + (kGroup - 1) * lanes, (count - 1) & -lanes);
   const auto in_last = matches(hn::LoadN(d, values + last, count - last));
 #if HWY_HAVE_SCALABLE
   for (; i < last; i += lanes) {
@@ -56,10 +60,31 @@ HWY_INLINE int64_t FindAlong(const T* values, int64_t count, T extreme) {
   });
 }
 
+// Among 16-bit floats, by their bits.
+template <class T>
+HWY_INLINE int64_t FindAlongHalves(const uint16_t* values, int64_t count, float extreme) {
+  const hn::ScalableTag<int16_t> d;
+  const auto* bits = reinterpret_cast<const int16_t*>(values);
+  const auto bits_of = [&](float value) HWY_ATTR {
+    const hn::ScalableTag<float> df;
+    return hn::Set(d, static_cast<int16_t>(hn::GetLane(Narrow<T>(df, hn::Set(df, value)))));
+  };
+  // Both zeros are equal.
+  const auto compared = hn::Set(d, extreme == 0 || std::isnan(extreme) ? 0x7FFF : -1);
+  if (std::isnan(extreme)) {
+    const auto infinity = bits_of(INFINITY);
+    return FindFirst(bits, count,
+                     [&](auto v) HWY_ATTR { return hn::Gt(hn::And(v, compared), infinity); });
+  }
+  const auto wanted = hn::And(bits_of(extreme), compared);
+  return FindFirst(bits, count,
+                   [&](auto v) HWY_ATTR { return hn::Eq(hn::And(v, compared), wanted); });
+}
+
 // For a vector of rows, of which `load(pointer)` reads as many as there are.
-template <class T, class Load, class Store>
-HWY_INLINE void FindAcross(const T* values, int64_t stride, int lines, const T* extremes,
-                           const Load& load, const Store& store) {
+template <class Element, class T, class Load, class Store>
+HWY_INLINE void FindAcross(const Stored<Element>* values, int64_t stride, int lines,
+                           const T* extremes, const Load& load, const Store& store) {
   const hn::ScalableTag<T> d;
   const hn::RebindToSigned<decltype(d)> di;
   const auto extreme = load(extremes);
@@ -69,7 +94,8 @@ HWY_INLINE void FindAcross(const T* values, int64_t stride, int lines, const T* 
     HWY_UNROLL(1)
     for (int i = lines - 2; i >= 0; --i) {
       line = hn::Sub(line, hn::Set(di, 1));
-      found = hn::IfThenElse(hn::RebindMask(di, matches(load(values + i * stride))), line, found);
+      const auto value = Widen<Element>(d, load(values + i * stride));
+      found = hn::IfThenElse(hn::RebindMask(di, matches(value)), line, found);
     }
   };
   find([&](auto v) HWY_ATTR { return hn::Eq(v, extreme); });
@@ -88,12 +114,12 @@ HWY_INLINE void FindAcross(const T* values, int64_t stride, int lines, const T* 
   }
 }
 
-template <class T>
+template <class Element, class T = Element>
 void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
   const Tile tile = chunk.tile;
   const int64_t first = chunk.first;
-  const T* values = reinterpret_cast<const T*>(tile.slots[fold.source].data);
-  const int64_t stride = tile.slots[fold.source].stride / static_cast<int64_t>(sizeof(T));
+  const auto* values = reinterpret_cast<const Stored<Element>*>(tile.slots[fold.source].data);
+  const int64_t stride = tile.slots[fold.source].stride / static_cast<int64_t>(sizeof(Element));
   const T* extremes = reinterpret_cast<const T*>(tile.slots[fold.partial].data);
   auto* positions = reinterpret_cast<int64_t*>(tile.slots[fold.result].data);
   if (!chunk.across) {
@@ -101,28 +127,33 @@ void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
     const bool greatest = fold.reducer == Reducer::kArgMax;
     for (int64_t row = 0; row < tile.lines; ++row) {
       if (earlier != nullptr && !Displaces(greatest, extremes[row], earlier[row])) continue;
-      positions[row] = first + FindAlong(values + row * stride, tile.width, extremes[row]);
+      const auto* line = values + row * stride;
+      if constexpr (kIs16BitFloat<Element>) {
+        positions[row] = first + FindAlongHalves<Element>(line, tile.width, extremes[row]);
+      } else {
+        positions[row] = first + FindAlong(line, tile.width, extremes[row]);
+      }
     }
     return;
   }
-  const hn::ScalableTag<T> d;
+  using D = hn::ScalableTag<T>;
   const hn::ScalableTag<int64_t> wide;
-  const int64_t lanes = hn::Lanes(d);
+  const int64_t lanes = hn::Lanes(D());
   const int lines = static_cast<int>(tile.lines);
   int64_t row = 0;
   for (; row + lanes <= tile.width; row += lanes) {
-    FindAcross(
+    FindAcross<Element>(
         values + row, stride, lines, extremes + row,
-        [&](const T* from) HWY_ATTR { return hn::LoadU(d, from); },
+        []<class S>(const S* from) HWY_ATTR { return hn::LoadU(hn::Rebind<S, D>(), from); },
         [&](auto found, int64_t lane) HWY_ATTR {
           hn::StoreU(hn::Add(found, hn::Set(wide, first)), wide, positions + row + lane);
         });
   }
   const int64_t rest = tile.width - row;
   if (rest == 0) return;
-  FindAcross(
+  FindAcross<Element>(
       values + row, stride, lines, extremes + row,
-      [&](const T* from) HWY_ATTR { return hn::LoadN(d, from, rest); },
+      [&]<class S>(const S* from) HWY_ATTR { return hn::LoadN(hn::Rebind<S, D>(), from, rest); },
       [&](auto found, int64_t lane) HWY_ATTR {
         if (lane >= rest) return;
         hn::StoreN(hn::Add(found, hn::Set(wide, first)), wide, positions + row + lane, rest - lane);
@@ -130,6 +161,8 @@ void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
 }
 
 void FindExtremesForTarget(DType dtype, const Fold& fold, const Chunk& chunk) {
+  if (dtype == DType::kF16) return FindExtremesOf<F16, float>(fold, chunk);
+  if (dtype == DType::kBF16) return FindExtremesOf<BF16, float>(fold, chunk);
   if (dtype == DType::kF32) return FindExtremesOf<float>(fold, chunk);
   if (dtype == DType::kF64) return FindExtremesOf<double>(fold, chunk);
   if (dtype == DType::kI32) return FindExtremesOf<int32_t>(fold, chunk);

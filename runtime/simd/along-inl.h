@@ -24,8 +24,9 @@ namespace lanewise::HWY_NAMESPACE {
 // A row of fewer vectors has one accumulator, as the next rows hide its latency.
 inline constexpr int64_t kFewestLongVectors = kGoesAbreast ? 17 : 12;
 
-// Such a row, with lanes along it, for RunAbreast. Without masks it has at least one whole vector.
-template <class Op, int kRows>
+// Such a row, with lanes along it, for RunAbreast. If `kIsTiny` it has less than one vector, which
+// takes masks, and otherwise at least one.
+template <class Op, int kRows, bool kIsTiny = false>
 struct ShortRow {
   int64_t line;
   int64_t width;
@@ -43,11 +44,14 @@ struct ShortRow {
   template <class Visit>
   HWY_INLINE void ForEach(const Visit& visit) const {
     const int64_t rest = width & (Op::count() - 1);
-    LANEWISE_AS_WRITTEN
-    for (int64_t i = 0; i < width - rest; i += Op::count()) {
-      visit(Cursor<Op, false, false>{line, i, 0, /*bypasses=*/true, Pairing::kLines});
+    if constexpr (!kIsTiny) {
+      LANEWISE_AS_WRITTEN
+      for (int64_t i = 0; i < width - rest; i += Op::count()) {
+        visit(Cursor<Op, false, false>{line, i, 0, /*bypasses=*/true, Pairing::kLines});
+      }
+      if (rest == 0) return;
     }
-    if (rest > 0) visit(Cursor<Op, false, true>::Within(width, line, width - rest, rest, in_place));
+    visit(Cursor<Op, false, true>::Within(width, line, kIsTiny ? 0 : width - rest, rest, in_place));
   }
 
   template <class At>
@@ -234,12 +238,17 @@ struct Along {
     const bool is_one_row = tile.is_one_row;
     int64_t line = 0;
     if constexpr (kGoesAbreast && kRows > 1) {
-      if (width < kFewestLongVectors * Op::count() && (kCheapMasks || width >= Op::count())) {
+      const auto go_abreast = [&]<bool kIsTiny>() LANEWISE_INLINE {
         LANEWISE_AS_WRITTEN
         for (; line <= lines - kRows; line += kRows) {
-          FetchLeads(tile, line, kRows);
-          RunAbreast<kRows>(ShortRow<Op, kRows>{line, width, in_place, is_one_row}, body);
+          if constexpr (!kIsTiny) FetchLeads(tile, line, kRows);
+          RunAbreast<kRows>(ShortRow<Op, kRows, kIsTiny>{line, width, in_place, is_one_row}, body);
         }
+      };
+      if (width < Op::count()) {
+        if constexpr (kCheapMasks) go_abreast.template operator()<true>();
+      } else if (width < kFewestLongVectors * Op::count()) {
+        go_abreast.template operator()<false>();
       }
     }
     LANEWISE_AS_WRITTEN

@@ -29,6 +29,7 @@ inline constexpr int64_t kCacheLineBytes = 64;
 enum class Fetch : uint8_t {
   kNextTile,  // Into L2.
   kToRead,
+  kIfAcross,  // To read, and only in the walk across rows.
   kToUpdate,  // Also takes the line from other cores, which a store would have to wait for.
 };
 
@@ -210,7 +211,8 @@ struct Cursor {
       if (pairing != Pairing::kLines && unrolled * kBytes % kCacheLineBytes != 0) return;
       const char* later = reinterpret_cast<const char*>(slot.At(line, index)) + slot.ahead();
       if (fetch == Fetch::kNextTile) __builtin_prefetch(later, 0, 2);
-      if (fetch == Fetch::kToRead) __builtin_prefetch(later, 0, 3);
+      const bool reads = fetch == Fetch::kToRead || (kAcross && fetch == Fetch::kIfAcross);
+      if (reads) __builtin_prefetch(later, 0, 3);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
       // The built-in would need a feature that Highway's targets do not name.
       if (fetch == Fetch::kToUpdate && slot.ahead() != 0)

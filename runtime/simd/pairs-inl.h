@@ -1,6 +1,5 @@
-// AVX2 has no instruction that narrows one vector, but it can pack two, and AVX-512 rounds two to
-// bf16 for the price of one. So a loop holds back every other vector of such an output, and stores
-// it together with the next.
+// x86 packs two vectors of integers for the price of one, and AVX-512 also rounds two to bf16. So a
+// loop holds back every other vector of such an output, and stores it together with the next.
 #if defined(LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_
 #undef LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_
@@ -8,6 +7,7 @@
 #define LANEWISE_RUNTIME_SIMD_PAIRS_INL_H_
 #endif
 
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -18,11 +18,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
+#undef LANEWISE_HAS_PAIRS
+#define LANEWISE_HAS_PAIRS (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)
+
 // Whether the functions below serve elements of type T, from vectors of D.
 template <class T, class D>
-inline constexpr bool kPairs =
-    sizeof(hn::TFromD<D>) == 4 && ((HWY_TARGET == HWY_AVX2 && sizeof(T) < 4) ||
-                                   (LANEWISE_ROUNDS_TO_BF16 && std::is_same_v<T, BF16>));
+inline constexpr bool kPairs = LANEWISE_HAS_PAIRS && sizeof(hn::TFromD<D>) == 4 && sizeof(T) < 4 &&
+                               (HWY_TARGET == HWY_AVX2 || hwy::IsIntegerLaneType<T>() ||
+                                (LANEWISE_ROUNDS_TO_BF16 && std::is_same_v<T, BF16>));
 
 // What follows at once on each even vector of a loop.
 enum class Pairing : uint8_t {
@@ -37,7 +40,7 @@ inline constexpr Pairing PairsOf(Pairing pairing, int count) {
 
 // The first vector of a pair, as it waits for the second.
 struct Held {
-#if HWY_TARGET == HWY_AVX2 || LANEWISE_ROUNDS_TO_BF16
+#if LANEWISE_HAS_PAIRS
   hn::Vec<hn::ScalableTag<int32_t>> words;
 #endif
 };
@@ -57,12 +60,9 @@ HWY_INLINE auto NarrowPair(Held first, Held second);
 
 #if LANEWISE_ROUNDS_TO_BF16
 
-template <class T>
-HWY_INLINE auto NarrowPair(Held first, Held second) {
+HWY_INLINE hn::Vec512<uint16_t> PairToBF16(hn::Vec512<float> a, hn::Vec512<float> b) {
   const hn::Full512<float> d;
   const hn::Full512<uint16_t> dh;
-  const auto a = hn::BitCast(d, first.words);
-  const auto b = hn::BitCast(d, second.words);
   if (HWY_LIKELY(_kortestz_mask16_u8(SubnormalLanes(a), SubnormalLanes(b)))) {
     return hn::BitCast(dh, hn::OrderedDemote2To(hn::Full512<hwy::bfloat16_t>(), a, b));
   }
@@ -93,21 +93,33 @@ HWY_INLINE hn::Vec256<uint16_t> PairToBF16(hn::Vec256<float> a, hn::Vec256<float
   return hn::BitCast(dh, hn::Per4LaneBlockShuffle<3, 1, 2, 0>(hn::BitCast(dq, rounded)));
 }
 
+#endif
+
+#if LANEWISE_HAS_PAIRS
+
 template <class T>
 HWY_INLINE auto NarrowPair(Held first, Held second) {
-  const hn::Full256<float> d;
+  using D = hn::ScalableTag<std::conditional_t<kIs16BitFloat<T>, float, int32_t>>;
+  const hn::Repartition<Stored<T>, D> narrow;
+  const auto a = hn::BitCast(D(), first.words), b = hn::BitCast(D(), second.words);
   if constexpr (std::is_same_v<T, BF16>) {
-    return PairToBF16(hn::BitCast(d, first.words), hn::BitCast(d, second.words));
+    return PairToBF16(a, b);
   } else if constexpr (std::is_same_v<T, F16>) {
-    return hn::Combine(hn::Full256<uint16_t>(), ToF16(d, hn::BitCast(d, second.words)),
-                       ToF16(d, hn::BitCast(d, first.words)));
+    return hn::Combine(narrow, ToF16(D(), b), ToF16(D(), a));
   } else if constexpr (sizeof(T) == 2) {
-    return hn::OrderedDemote2To(hn::Full256<T>(), first.words, second.words);
+    return hn::OrderedDemote2To(narrow, a, b);
   } else {
-    const auto halves = hn::ReorderDemote2To(hn::Full256<int16_t>(), first.words, second.words);
-    const auto bytes = hn::DemoteTo(hn::Full128<Stored<T>>(), halves);
-    return hn::BitCast(hn::Full128<Stored<T>>(), hn::Per4LaneBlockShuffle<3, 1, 2, 0>(
-                                                     hn::BitCast(hn::Full128<uint32_t>(), bytes)));
+    // Each 16-byte block then starts with its four bytes of `a`, and its four of `b`.
+    const auto halves = hn::ReorderDemote2To(hn::Repartition<int16_t, D>(), a, b);
+    const auto blocks = hn::BitCast(D(), hn::ReorderDemote2To(narrow, halves, halves));
+    static constexpr auto kOrder = [] {
+      constexpr int kBlocks = hn::MaxLanes(D()) / 4;
+      std::array<int32_t, 4 * kBlocks> order = {};
+      for (int i = 0; i < 2 * kBlocks; ++i) order[i] = i % kBlocks * 4 + i / kBlocks;
+      return order;
+    }();
+    const auto ordered = hn::TableLookupLanes(blocks, hn::SetTableIndices(D(), kOrder.data()));
+    return hn::LowerHalf(hn::BitCast(narrow, ordered));
   }
 }
 

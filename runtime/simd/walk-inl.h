@@ -23,6 +23,7 @@
 #include "runtime/simd/across-inl.h"
 #include "runtime/simd/along-inl.h"
 #include "runtime/simd/loops-inl.h"
+#include "runtime/simd/ranks-inl.h"
 #include "runtime/simd/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -9,6 +9,7 @@
 #include <limits>
 #include <numeric>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
@@ -36,6 +37,42 @@ TEST_P(Loops, SumsEveryRunOfASlicedArrayOnce) {
       EXPECT_EQ(total, expected) << height << " by " << width;
     }
   }
+}
+
+// Each row is one value, with another in one place. Their bits are those next to zero and infinity.
+TEST_P(Loops, FindsExtremesOf16BitFloatsAtEveryEdgeOfTheirRanks) {
+  const auto check = [&]<class T>(T /*type*/, int infinity) {
+    constexpr int64_t kWidth = 333;
+    std::vector<T> edges;
+    for (const int magnitude : {0, 1, infinity - 1, infinity, infinity + 1, 0x7FFF}) {
+      for (const int sign : {0, 0x8000}) edges.push_back({static_cast<uint16_t>(sign | magnitude)});
+    }
+    int64_t place = 0;
+    for (const T most : edges) {
+      for (const T one : edges) {
+        std::vector<T> x(kWidth, most);
+        place = (place + 37) % kWidth;
+        x[place] = one;
+        T peak = {}, least = {};
+        int64_t position = -1;
+        Run("max", View(std::as_const(x)), Single(peak));
+        Run("min", View(std::as_const(x)), Single(least));
+        Run("argmax", View(std::as_const(x)), Single(position));
+        const float a = Scalars::Widen(most), b = Scalars::Widen(one);
+        SCOPED_TRACE(testing::Message() << std::hex << one.bits << " among " << most.bits);
+        const auto is = [](T found, float wanted) {
+          const float value = Scalars::Widen(found);
+          return std::isnan(wanted) ? std::isnan(value) : value == wanted;
+        };
+        EXPECT_TRUE(is(peak, Scalars::Maximum(a, b)));
+        EXPECT_TRUE(is(least, Scalars::Minimum(a, b)));
+        const auto wins = [&](T element) { return is(element, Scalars::Maximum(a, b)); };
+        EXPECT_EQ(position, std::ranges::find_if(x, wins) - x.begin());
+      }
+    }
+  };
+  check(F16(), 0x7C00);
+  check(BF16(), 0x7F80);
 }
 
 TEST_P(Loops, NormalisesOverRunsAlikeForAnyAlignmentAndThreads) {
