@@ -107,7 +107,7 @@ class _Narrowing:
 
 
 def _bounds(node: Node, ranges: list[Interval]) -> Interval | None:
-    if node.op.kind is Kind.REDUCER:
+    if node.op.kind is not Kind.ELEMENTWISE:
         return hull(*ranges) if node.op in (Op.MAX, Op.MIN) else None
     if node.op is Op.MUL and node.args[0] is node.args[1]:
         return square_bounds(ranges[0])

@@ -108,6 +108,18 @@ def attend(s: f32[m, k], v: f32[k, n], y: Out[f32[m, n]]):
     assert plan.narrow.wide_passes == 0
 
 
+def test_a_product_of_small_integers_is_still_summed_in_i64():
+    text = """
+@kernel
+def shifted(a: u8[m, k], b: u8[k, n], zero: int, y: Out[i64[m, n]]):
+    y = sum(abs(a - zero) * abs(b - zero), over=k)
+"""
+    (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
+    assert {each.stages[-1].stage.product.type for each in (plan, plan.narrow or plan)} == {
+        DType.I64
+    }
+
+
 def test_a_narrow_plan_that_suits_every_call_is_the_only_one():
     plan = planned("y = x < k", ("u8", "bool"))
     assert (plan.wide_passes, plan.narrow) == (0, None)
