@@ -35,7 +35,8 @@ def _power(a: Range, b: Range) -> Range:
         doubt = (a.has_zero & (a.is_loose | (b.low <= 0))) | ((a.low < 0) & b.is_loose)
         doubt |= a.is_loose & ~np.isfinite(b.magnitude)
         doubt |= np.isnan(a.low) & b.is_loose & b.has_zero  # NaN ** 0 is 1, and neither end is 0.
-        return approximate(np.power, a, b).unless(doubt)
+        # For a lone exponent of 0.5, np.power takes a root, which differs from C's pow at -inf.
+        return approximate(np.float_power, a, b).unless(doubt)
 
     def power(x: Array, n: Array) -> Array:
         return np.where(n >= 0, x ** np.maximum(n, 0), np.where(np.abs(x) == 1, x ** (n & 1), 0))

@@ -26,3 +26,9 @@ def test_ranges_around_special_values_allow_the_result_at_their_centres(name, fu
         within = (allowed.low <= truth) & (truth <= allowed.high)
         ruled_out = ~(within | allowed.unknown | (np.isnan(truth) & np.isnan(allowed.low)))
         assert list(zip(a[ruled_out], b[ruled_out], strict=True)) == []
+
+
+def test_a_half_power_of_minus_infinity_is_that_of_c():
+    with np.errstate(all="ignore"):
+        allowed = OPERATIONS["**"](exactly(np.full(2, -np.inf)), exactly(np.array([0.5])))
+    assert allowed.low.tolist() == [np.inf, np.inf]
