@@ -139,6 +139,7 @@ def _carry(step: Step, pausing: _Pausing, phase_of: dict[Node, int], last: int) 
             carried.add(node)
         computed_in = phase_of[node] if node in carried else needed_in[node]
         for position, arg in enumerate(node.args):
+            # After its pause, a gate needs only its first operand.
             before_pause = node.op is Op.GATE and position > 0
             needed_in[arg] = max(needed_in.get(arg, 0), computed_in - before_pause)
     for node in step.body:

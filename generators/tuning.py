@@ -130,9 +130,9 @@ def prefetched(plan: StagePlan, step: Step) -> dict[Slot, str]:
     """The arrays that a pass fetches ahead, each with its `Fetch` of runtime/simd/cursor-inl.h.
 
     The first pass would wait for memory, so the costliest later one fetches its next tile. A lone
-    pass fetches all its elements if they are narrow, and else, with time to spare, what it updates.
-    Wider ones, and narrow ones beside them, are faster from memory when left to the hardware,
-    except across rows in a fold that does more than add.
+    pass fetches all its elements if they are narrow or a scan follows, and else, with time to
+    spare, what it updates. Wider ones, and narrow ones beside them, are faster from memory when
+    left to the hardware, except across rows in a fold that does more than add.
     """
     if step is not (plan.costliest_later_pass or plan.passes[0]):
         return {}
@@ -143,7 +143,8 @@ def prefetched(plan: StagePlan, step: Step) -> dict[Slot, str]:
     ]
     if plan.costliest_later_pass:
         return dict.fromkeys(slots, "kNextTile")
-    if all(slot.dtype.bits < 32 for slot in slots):
+    scans = any(fold.node.op in (Op.ARGMAX, Op.ARGMIN) for fold in step.folds)
+    if scans or all(slot.dtype.bits < 32 for slot in slots):
         return dict.fromkeys(slots, "kToRead")
     if step.folds and step.cost > 3:
         return dict.fromkeys(slots, "kIfAcross")

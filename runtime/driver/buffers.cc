@@ -14,6 +14,7 @@ constexpr int64_t kMostKeptBytes = 4 << 20;       // For each worker.
 constexpr int64_t kShortestSafeGap = 192;         // Bytes; see TrailsAnOutput.
 constexpr int64_t kUpdateAhead = 1024;            // Bytes.
 constexpr int64_t kLonePassAhead = 2048;          // Bytes.
+constexpr int64_t kScannedAhead = 8192;           // Bytes. To last through a scan for positions.
 constexpr int64_t kShortestFollowedLine = 1024;   // Bytes. By the hardware's prefetchers.
 constexpr int64_t kShortLinesAhead = 4096;        // Bytes.
 constexpr int64_t kSweptLineAhead = 1024;         // Bytes, in each line of a sweep.
@@ -81,6 +82,9 @@ bool Schedule::IsOverwritten(int slot) const {
 
 // Which passes use the distance, and how, is up to generators/tuning.py.
 int64_t Schedule::PrefetchDistance(const Slot& slot, int64_t line_stride) const {
+  const bool only_scans =
+      stage.counts && std::ranges::count(stage.steps, true, &Step::is_pass) == 1;
+  if (only_scans) return beyond_l2_ ? kScannedAhead : 0;
   if (revisits_) {
     const int64_t next_tile = line_stride * lines().capacity();
     return beyond_l2_ && std::abs(next_tile) <= kFarthestPrefetch ? next_tile : 0;

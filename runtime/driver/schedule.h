@@ -24,7 +24,7 @@ inline constexpr int64_t kMostNarrowColumns = 128;     // So few are walked acro
 inline constexpr int kNarrowSweepLines = 32;
 // Such rows are always walked across. That costs a transposition, but wastes and joins no lanes.
 inline bool IsShortRow(const Stage& stage, const Target& target, int64_t length) {
-  // Joining 16 lanes of an extreme, which keeps NaN, takes longer than that.
+  // Joining 16 lanes of an extreme, which keeps NaN, takes longer than the transposition.
   const bool joins_slowly = stage.counts || (stage.needs_elements && target.vector_bytes >= 64);
   const bool is_cheap_along = !stage.reduces || (stage.cost <= 6 && !joins_slowly);
   return stage.walks_across && length < (is_cheap_along ? 8 : 16);

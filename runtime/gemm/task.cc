@@ -236,8 +236,7 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
 }
 
 // Multiplies the first blocks of K several at a time, if the task has so few sums that each would
-// wait for its own last product. Returns the depth that it reached, which leaves at least one
-// block.
+// wait for its own last product. Returns the depth that it reached, which is less than K.
 int64_t MultiplyDeeply(const Task& task) {
   const Schedule& s = task.schedule;
   const Kernels& kernels = *s.kernels;

@@ -50,7 +50,7 @@ HWY_INLINE hn::Vec<D> LogInTwoParts(D d, hn::Vec<D> a, hn::Vec<D>& lo, Pause pau
   return hn::IfThenElse(hn::IsFinite(e), hi, e);
 }
 
-// a^y from the two parts of log(a), except that 0^0, inf^0, NaN^0 and 1^NaN are NaN.
+// |x|^y from the two parts of log |x|, except that 0^0, inf^0, NaN^0 and 1^NaN are NaN.
 template <class D>
 HWY_INLINE hn::Vec<D> PowOfMagnitude(D d, hn::Vec<D> log_hi, hn::Vec<D> log_lo, hn::Vec<D> y) {
   const auto product = hn::Mul(y, log_hi);
