@@ -20,30 +20,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 namespace {
 
-// Copies the first elements of a row into adjacent ones, and returns how many. A CPU can load more
-// often than it can store, so they are joined in a register first.
-template <class T, bool kIsFar>
-HWY_INLINE int64_t CollectRow(const std::byte* from, int64_t stride, std::byte* to, int64_t count) {
-  int64_t i = 0;
-  if constexpr (!HWY_HAVE_SCALABLE && HWY_TARGET != HWY_SSE2) {
-    const hn::Full128<T> d;
-    constexpr int64_t kLanes = hn::MaxLanes(d);
-    for (; i + kLanes <= count; i += kLanes) {
-      if constexpr (kIsFar) FetchAhead(from + i * stride);
-      auto joined = hn::Zero(d);
-      HWY_UNROLL(16)
-      for (int64_t lane = 0; lane < kLanes; ++lane) {
-        T element;
-        std::memcpy(&element, from + (i + lane) * stride, sizeof(T));
-        joined = hn::InsertLane(joined, lane, element);
-      }
-      const hn::Full128<uint8_t> bytes;
-      hn::StoreU(hn::BitCast(bytes, joined), bytes, reinterpret_cast<uint8_t*>(to + i * sizeof(T)));
-    }
-  }
-  return i;
-}
-
 template <class T, bool kIsFar>
 void CopyEach(CopyJob job) {
   if (job.columns < 8 && job.rows > job.columns) {
@@ -54,14 +30,13 @@ void CopyEach(CopyJob job) {
   for (int64_t row = 0; row < job.rows; ++row) {
     const std::byte* from = job.from.data + row * job.from.row_stride;
     std::byte* to = job.to.data + row * job.to.row_stride;
+    const auto element = [&](int64_t i) HWY_ATTR { return from + i * job.from.column_stride; };
     const int64_t collected =
-        job.to.column_stride == sizeof(T)
-            ? CollectRow<T, kIsFar>(from, job.from.column_stride, to, job.columns)
-            : 0;
+        job.to.column_stride == sizeof(T) ? Collect<T, kIsFar>(to, job.columns, element) : 0;
     HWY_UNROLL(4)
     for (int64_t i = collected; i < job.columns; ++i) {
       if (kIsFar && (i - collected) % 4 == 0) FetchAhead(to + i * job.to.column_stride);
-      std::memcpy(to + i * job.to.column_stride, from + i * job.from.column_stride, sizeof(T));
+      std::memcpy(to + i * job.to.column_stride, element(i), sizeof(T));
     }
   }
 }

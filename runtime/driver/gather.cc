@@ -1,6 +1,9 @@
 #include "runtime/driver/gather.h"
 
+#include <algorithm>
 #include <cstring>
+#include <limits>
+#include <type_traits>
 
 #include "runtime/simd/config.h"
 
@@ -14,17 +17,11 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE int64_t PositionAt(const std::byte* address) {
-  int64_t position;
-  std::memcpy(&position, address, sizeof(position));
-  return position;
-}
-
 template <class Copy>
 HWY_INLINE void ForRuns(const GatherJob job, const Copy& copy) {
   HWY_UNROLL(2)
   for (int64_t i = 0; i < job.count; ++i) {
-    const int64_t position = PositionAt(job.positions + i * job.positions_step);
+    const int64_t position = Reader<int64_t>()(job.positions + i * job.positions_step);
     copy(reinterpret_cast<uint8_t*>(job.to + i * job.to_step),
          reinterpret_cast<const uint8_t*>(job.table + i * job.table_step + position * job.stride));
   }
@@ -64,26 +61,72 @@ void GatherRunsForTarget(const GatherJob& job) {
   });
 }
 
-// It does not compare, which SSE2 cannot in 64 bits.
-bool AreAllBelowForTarget(const std::byte* positions, int64_t count, int64_t size) {
-  const hn::ScalableTag<int64_t> d;
+template <class T, class Read>
+void GatherElementsAs(const GatherJob job, Read read) {
+  const auto gather = [&](int64_t table_step, int64_t positions_step, int64_t stride) HWY_ATTR
+      __attribute__((always_inline)) {
+        const auto element = [&](int64_t i) HWY_ATTR {
+          return job.table + i * table_step + read(job.positions + i * positions_step) * stride;
+        };
+        HWY_UNROLL(1)
+        for (int64_t i = Collect<T>(job.to, job.count, element); i < job.count; ++i) {
+          std::memcpy(job.to + i * sizeof(T), element(i), sizeof(T));
+        }
+      };
+  // As constants, the usual strides cost no instructions.
+  if (job.table_step == 0 && job.positions_step == Read::kBytes && job.stride == sizeof(T)) {
+    return gather(0, Read::kBytes, sizeof(T));
+  }
+  gather(job.table_step, job.positions_step, job.stride);
+}
+
+void GatherElementsForTarget(DType position_type, const GatherJob& job) {
+  WithReader(position_type, [&](auto read) HWY_ATTR {
+    if (job.bytes == 1) return GatherElementsAs<uint8_t>(job, read);
+    if (job.bytes == 2) return GatherElementsAs<uint16_t>(job, read);
+    if (job.bytes == 4) return GatherElementsAs<uint32_t>(job, read);
+    return GatherElementsAs<uint64_t>(job, read);
+  });
+}
+
+template <class T>
+bool AreAllBelowAs(const std::byte* positions, int64_t count, int64_t size, Reader<T> read) {
+  const hn::ScalableTag<T> d;
   const hn::Repartition<uint8_t, decltype(d)> d8;
   const int64_t lanes = hn::Lanes(d);
-  const auto last = hn::Set(d, size - 1);
-  auto signs = hn::Zero(d);
+  if (size == 0) return count == 0;
+  const auto last =
+      hn::Set(d, static_cast<T>(std::min<int64_t>(size - 1, std::numeric_limits<T>::max())));
+  auto faults = hn::Zero(d);
   int64_t i = 0;
   HWY_UNROLL(2)
   for (; i + lanes <= count; i += lanes) {
-    const auto* from = reinterpret_cast<const uint8_t*>(positions + i * sizeof(int64_t));
+    const auto* from = reinterpret_cast<const uint8_t*>(positions + i * sizeof(T));
     const auto position = hn::BitCast(d, hn::LoadU(d8, from));
-    signs = hn::Or(signs, hn::Or(position, hn::Sub(last, position)));
+    // A sign marks a fault, since SSE2 cannot compare in 64 bits. Without signs, any bit does.
+    if constexpr (std::is_signed_v<T>) {
+      faults = hn::Or3(faults, position, hn::Sub(last, position));
+    } else {
+      faults = hn::Or(faults, hn::SaturatedSub(position, last));
+    }
   }
   HWY_UNROLL(1)
   for (; i < count; ++i) {
-    const int64_t position = PositionAt(positions + i * sizeof(int64_t));
+    const int64_t position = read(positions + i * sizeof(T));
     if (position < 0 || position >= size) return false;
   }
-  return hn::AllFalse(d, hn::IsNegative(signs));
+  if constexpr (std::is_signed_v<T>) {
+    return hn::AllFalse(d, hn::IsNegative(faults));
+  } else {
+    return hn::AllTrue(d, hn::Eq(faults, hn::Zero(d)));
+  }
+}
+
+bool AreAllBelowForTarget(DType dtype, const std::byte* positions, int64_t count, int64_t size) {
+  bool are_below = false;
+  WithReader(dtype,
+             [&](auto read) HWY_ATTR { are_below = AreAllBelowAs(positions, count, size, read); });
+  return are_below;
 }
 
 }  // namespace
@@ -94,14 +137,20 @@ HWY_AFTER_NAMESPACE();
 namespace lanewise {
 
 HWY_EXPORT(GatherRunsForTarget);
+HWY_EXPORT(GatherElementsForTarget);
 HWY_EXPORT(AreAllBelowForTarget);
 
 void GatherRuns(const Target& target, const GatherJob& job) {
   HWY_DISPATCH_TABLE(GatherRunsForTarget)[target.index](job);
 }
 
-bool AreAllBelow(const Target& target, const std::byte* positions, int64_t count, int64_t size) {
-  return HWY_DISPATCH_TABLE(AreAllBelowForTarget)[target.index](positions, count, size);
+void GatherElements(const Target& target, DType position_type, const GatherJob& job) {
+  HWY_DISPATCH_TABLE(GatherElementsForTarget)[target.index](position_type, job);
+}
+
+bool AreAllBelow(const Target& target, DType dtype, const std::byte* positions, int64_t count,
+                 int64_t size) {
+  return HWY_DISPATCH_TABLE(AreAllBelowForTarget)[target.index](dtype, positions, count, size);
 }
 
 }  // namespace lanewise

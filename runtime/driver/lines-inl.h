@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "hwy/highway.h"
 #include "runtime/simd/prefetch.h"
@@ -30,6 +32,30 @@ struct Lines {
   int64_t width;
   bool is_far = false;  // As for Copy.
 };
+
+// Copies the first of `count` elements, each from `address_of(i)`, into adjacent ones, and returns
+// how many. A CPU can load more often than it can store, so they are joined in a register first.
+template <class T, bool kIsFar = false, class AddressOf>
+HWY_INLINE int64_t Collect(std::byte* to, int64_t count, const AddressOf& address_of) {
+  int64_t i = 0;
+  if constexpr (!HWY_HAVE_SCALABLE && HWY_TARGET != HWY_SSE2) {
+    const hn::Full128<T> d;
+    constexpr int64_t kLanes = hn::MaxLanes(d);
+    for (; i + kLanes <= count; i += kLanes) {
+      if constexpr (kIsFar) FetchAhead(address_of(i));
+      auto joined = hn::Zero(d);
+      HWY_UNROLL(16)
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        T element;
+        std::memcpy(&element, address_of(i + lane), sizeof(T));
+        joined = hn::InsertLane(joined, lane, element);
+      }
+      const hn::Full128<uint8_t> bytes;
+      hn::StoreU(hn::BitCast(bytes, joined), bytes, reinterpret_cast<uint8_t*>(to + i * sizeof(T)));
+    }
+  }
+  return i;
+}
 
 // Fills lines of at least one vector with `vector(d, line, i)`. The last vector overlaps the one
 // before it.

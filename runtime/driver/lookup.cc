@@ -14,42 +14,6 @@
 namespace lanewise {
 namespace {
 
-// Reads one position from any address.
-template <class T>
-struct Reader {
-  static constexpr int64_t kBytes = sizeof(T);
-
-  int64_t operator()(const std::byte* address) const {
-    T position;
-    std::memcpy(&position, address, sizeof(T));
-    return position;
-  }
-};
-
-template <class Visit>
-void WithReader(DType dtype, const Visit& visit) {
-  VisitType(dtype, [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) visit(Reader<T>());
-  });
-}
-
-// Whether `count` positions of type T are all in [0, size). It works in lanes of that type, and
-// does not compare, which SSE2 cannot in 64 bits.
-template <class T, class Position>
-bool AllBelow(int64_t size, int64_t count, const Position& position) {
-  using Bits = std::make_unsigned_t<T>;
-  if (size == 0) return false;
-  const auto last = static_cast<Bits>(std::min<int64_t>(size - 1, std::numeric_limits<T>::max()));
-  Bits borrows = 0;  // Out of the top bit of `last - value`.
-  for (int64_t i = 0; i < count; ++i) {
-    const auto value = static_cast<Bits>(position(i));
-    const auto difference = static_cast<Bits>(last - value);
-    borrows |=
-        std::is_signed_v<T> ? value | difference : (~last & value) | ((~last | value) & difference);
-  }
-  return borrows >> (std::numeric_limits<Bits>::digits - 1) == 0;
-}
-
 // Runs a job whose positions are of another type, a few at a time.
 template <class Read>
 void GatherWidened(const Target& target, const GatherJob& job, Read read) {
@@ -90,22 +54,14 @@ Status CheckPositions(const Kernel& kernel, const Binding& binding, const Target
   }
   std::optional<int64_t> bad;
   WithReader(positions.dtype, [&]<class T>(Reader<T> read) {
+    if (std::is_unsigned_v<T> && size > std::numeric_limits<T>::max()) return;
     box.ForEachLine([&](const Offsets& at, const Edge line) {
       const std::byte* first = static_cast<const std::byte*>(positions.data) + at.array;
-      const auto at_step = [&](int64_t i) { return read(first + i * line.strides.array); };
-      // With a constant stride the compiler vectorises the loop.
-      const auto adjacent = [&](int64_t i) { return read(first + i * read.kBytes); };
-      const auto are_adjacent_below = [&] {
-        if constexpr (std::is_same_v<T, int64_t>)
-          return AreAllBelow(target, first, line.size, size);
-        return AllBelow<T>(size, line.size, adjacent);
-      };
-      if (line.strides.array == read.kBytes ? are_adjacent_below()
-                                            : AllBelow<T>(size, line.size, at_step)) {
-        return;
-      }
-      for (int64_t i = 0; !bad; ++i) {
-        if (at_step(i) < 0 || at_step(i) >= size) bad = at_step(i);
+      const bool are_adjacent = line.strides.array == read.kBytes;
+      if (are_adjacent && AreAllBelow(target, positions.dtype, first, line.size, size)) return;
+      for (int64_t i = 0; i < line.size && !bad; ++i) {
+        const int64_t position = read(first + i * line.strides.array);
+        if (position < 0 || position >= size) bad = position;
       }
     });
   });
@@ -136,6 +92,7 @@ void Gather(const Context& context, const Lookup& lookup, Box& box, std::byte* b
                            .count = edge.size,
                            .bytes = runs ? line.size * size : size,
                            .streams = streams};
+    if (!runs && job.to_step == size) return GatherElements(context.target, position_type, job);
     if (position_type == DType::kI64) return GatherRuns(context.target, job);
     WithReader(position_type, [&](auto read) { GatherWidened(context.target, job, read); });
   };
