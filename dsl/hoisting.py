@@ -40,11 +40,15 @@ def _repays(node: Node, burden: _Burden) -> bool:
 
 
 def _burdens(instance: Instance) -> dict[Node, _Burden]:
-    """Of the values that need no reduction and are no larger than one of their inputs."""
+    """Of the values that are no larger than one of their inputs, or of the reductions they read."""
     burdens: dict[Node, _Burden] = {}
-    for node in in_order(store.value for store in instance.stores):
+    nodes = in_order(store.value for store in instance.stores)
+    # No stage may come between a product and what follows it.
+    reads_reductions = all(node.op.kind is not Kind.MATMUL for node in nodes)
+    sources = (Kind.LEAF, Kind.REDUCER) if reads_reductions else (Kind.LEAF,)
+    for node in nodes:
         is_wide = node.type.bits == 64
-        if node.uniform or node.op.kind is Kind.LEAF:
+        if node.uniform or node.op.kind in sources:
             burdens[node] = _Burden(0, is_wide)
             continue
         if node.op.kind in (Kind.REDUCER, Kind.MATMUL) or any(a not in burdens for a in node.args):

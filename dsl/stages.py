@@ -42,7 +42,7 @@ def reduced_axes(node: Node) -> tuple[str, ...]:
 
 class Splitter:
     def __init__(self, kernel: Kernel, instance: Instance, hoisted: Sequence[Node]) -> None:
-        """The first stages compute the `hoisted` values, which need no reducer or product."""
+        """The `hoisted` values, which need no product, get stages as early as they can."""
         self._kernel = kernel
         self._stores = instance.stores
         self._nodes = in_order(store.value for store in instance.stores)
@@ -53,10 +53,10 @@ class Splitter:
         self._exclusive: Axes = frozenset()  # The axes that only one of its factors has.
         self._hoisted: dict[Node, int] = {}  # The stage of each.
         self._latest.update(dict.fromkeys(self._nodes, -1))
-        for axes in sorted(dict.fromkeys(node.axes for node in hoisted), key=len):
-            values = [node for node in hoisted if node.axes == axes]
-            self._hoisted.update(dict.fromkeys(values, len(self._stages)))
-            self._add_exporter(values)
+        self._late = _following(self._nodes, Kind.REDUCER).intersection(hoisted)
+        early = [node for node in hoisted if node not in self._late]
+        for axes in sorted(dict.fromkeys(node.axes for node in early), key=len):
+            self._hoist([node for node in early if node.axes == axes])
 
     def group_reducers(self) -> list[Stage]:
         """Puts each reducer in the earliest stage that has its axes and all that it needs."""
@@ -73,6 +73,9 @@ class Splitter:
                     self._stages.append(Stage(*key))
                 latest = by_axes[key]
                 self._stages[latest].reducers.append(node)
+            elif node in self._late:
+                latest = len(self._stages)
+                self._hoist([node])
             elif not self._sees_product.isdisjoint(node.args):
                 self._sees_product.add(node)
             self._latest[node] = latest
@@ -114,6 +117,10 @@ class Splitter:
         self._sees_product.add(product)
         self._after_product = len(self._stages)
         self._exclusive = product.args[0].axes ^ product.args[1].axes
+
+    def _hoist(self, values: list[Node]) -> None:
+        self._hoisted.update(dict.fromkeys(values, len(self._stages)))
+        self._add_exporter(values)
 
     def _add_exporter(self, values: list[Node]) -> None:
         """Adds a map stage that leaves `values`, which have the same axes, in temporaries."""
@@ -220,10 +227,14 @@ class Splitter:
         return Stage(outer, tuple(axis for axis in axes if axis not in outer))
 
 
-def _product_last(nodes: list[Node]) -> list[Node]:
-    """Moves a matrix product, and all that depends on it, after the other nodes."""
+def _following(nodes: list[Node], kind: Kind) -> set[Node]:
+    """The nodes of a kind, and all that depend on one."""
     later: set[Node] = set()
     for node in nodes:
-        if node.op is Op.PRODUCT or not later.isdisjoint(node.args):
+        if node.op.kind is kind or not later.isdisjoint(node.args):
             later.add(node)
-    return sorted(nodes, key=later.__contains__)
+    return later
+
+
+def _product_last(nodes: list[Node]) -> list[Node]:
+    return sorted(nodes, key=_following(nodes, Kind.MATMUL).__contains__)
