@@ -191,16 +191,14 @@ class Sequencer:
         return Fold(node, partial, result, source)
 
     def _scanned_input(self, reducer: Node) -> Node | None:
-        """The reduced elements, if they are an input's. A scan widens floats as it reads them."""
+        """The reduced elements, if they are an input's. A scan widens them as it reads them."""
         operand = reducer.args[0]
         if is_exact(reducer) and operand.op is Op.CAST and operand.attr is DType.F64:
             operand = operand.args[0]
         if operand.op is not Op.LOAD:
             return None
         dtype = self._dtypes[str(operand.attr)]
-        return (
-            operand if dtype.is_float or (dtype is operand.type and not is_exact(reducer)) else None
-        )
+        return operand if dtype.is_float or (dtype.is_integer and not is_exact(reducer)) else None
 
     def _varies(self, axes: Axes) -> bool:
         return not axes.isdisjoint(self._stage.inner)

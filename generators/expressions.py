@@ -17,7 +17,7 @@ _LONGEST_QUOTE = 80
 # What the templates and skeletons declare around the printed statements.
 _TAKEN = """op Op tile Tile row at Walk Lanes Lift Unroll Elements Columns Rows Sum Max Min F16 BF16
 MaxMagnitude LookedUp Abreast Phases MarginalPhases After Uniform Scalars ForRowValues
-Ranks Sought scalars sizes uniforms"""
+Ranks Sought Widest NeedsWiderLanes scalars sizes uniforms"""
 
 
 class Printer:
@@ -28,6 +28,7 @@ class Printer:
         self.text: dict[Node, str] = {}  # A name or an expression for each node printed so far.
         self.conditions: dict[Node, str] = {}  # Overrides `text` as the condition of a `where`.
         self.cuts: Mapping[Node, Sequence[Mark]] = {}
+        self.is_op_dependent = False  # On a template's parameter.
         self._spec = spec
         self._names = names
         self._quoted: set[int] = set()
@@ -72,7 +73,7 @@ class Printer:
         args = [self.text[arg] for arg in node.args]
         method = cpp.method(node.op)
         if isinstance(node.attr, DType):
-            method += f"<{cpp.TYPES[node.attr]}>"
+            method = f"{'template ' * self.is_op_dependent}{method}<{cpp.TYPES[node.attr]}>"
         if node.op is Op.WHERE:
             args[0] = self.conditions.get(node.args[0], args[0])
         marks = [(m.within, f"After<{m.phase}, {m.slot}>()") for m in self.cuts.get(node, ())]

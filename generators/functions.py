@@ -7,7 +7,7 @@ from dsl.ir import Kernel, Lookup, Node, Spec, in_order
 from dsl.ops import Kind, Op
 from dsl.plan import Plan, StagePlan
 from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
-from generators import cpp, phases, tuning
+from generators import cpp, phases, sharing, tuning
 from generators.expressions import Printer, constant
 
 _REDUCERS = {Op.SUM: "Sum", Op.MAX: "Max", Op.MIN: "Min", Op.ARGMAX: "Max", Op.ARGMIN: "Min"}
@@ -19,6 +19,7 @@ class StepFunction:
 
     is_pass: bool
     widest: str
+    folds_small: bool  # `widest` is a small integer, which only some walks can fold.
     live: int
     abreast: int
     unroll: int
@@ -47,7 +48,10 @@ class StepPrinter:
         step, printer = self._step, self._printer
         folds = [fold for fold in step.folds if not is_exact(fold.node)]
         roots = step.results
+        widest = tuning.widest_type(step)
+        folds_small = printer.is_op_dependent = widest.is_integer and bool(folds)
         lifts = self._declare_uniforms(roots)
+        repeats = self._lift_groups(lifts)
 
         # All loads come before any store, since an output may alias an input.
         for_row: list[str] = []
@@ -57,12 +61,19 @@ class StepPrinter:
             once = step.is_pass and slot.extent is Extent.ROWS
             method = "LoadAsF64" if node in widened else "Load"
             line = ".Line(at.line)" if _lists_lines(slot) else ""
-            load = f"{'row' if once else 'at'}.{method}({self._handle(slot)}{line})"
+            source = self._handle(slot) + line
+            if slot in repeats:
+                source += f".Repeated({repeats[slot]})"
+            load = f"{'row' if once else 'at'}.{method}({source})"
             declaration = printer.declare(widened.get(node, node), load, _name(printer, slot))
             (for_row if once else body).append(declaration)
         if step.is_pass:
             ahead = tuning.prefetched(self._stage, step)
-            body += [f"at.Prefetch({self._handle(s)}, Fetch::{how});" for s, how in ahead.items()]
+            body += [
+                f"at.Prefetch({self._handle(slot)}, Fetch::{how});"
+                for slot, how in ahead.items()
+                if slot not in repeats
+            ]
         cuts = phases.cut(step)
         printer.cuts = cuts.marks
         body += printer.statements([n for n in step.body if n not in widened.values()], roots)
@@ -75,7 +86,8 @@ class StepPrinter:
 
         return StepFunction(
             is_pass=step.is_pass,
-            widest=cpp.TYPES[tuning.widest_type(step)],
+            widest=cpp.TYPES[widest],
+            folds_small=folds_small,
             live=tuning.live_vectors(step),
             abreast=tuning.abreast(step),
             unroll=tuning.unroll(step),
@@ -84,14 +96,14 @@ class StepPrinter:
             is_marginal=cuts.is_marginal,
             shortcuts=tuple(starmap(self._by_ranks, tuning.ranked_sources(step).items())),
             setup=tuple(self._setup),
-            lifts=lifts,
+            lifts=tuple(lifts),
             for_row=tuple(for_row),
             for_element=tuple(body),
             accumulators=accumulators,
             aligned=self._handle(main) if (main := tuning.aligned(step)) else None,
         )
 
-    def _declare_uniforms(self, roots: list[Node]) -> tuple[tuple[str, str], ...]:
+    def _declare_uniforms(self, roots: list[Node]) -> list[tuple[str, str]]:
         printer = self._printer
         lifted = tuning.lifted_conditions(self._step)
         as_vector = set(roots)
@@ -110,7 +122,18 @@ class StepPrinter:
                 lifts.append((value, name))
             if node in as_vector:
                 self._setup.append(printer.declare(node, f"op.Set({value})", "scalar"))
-        return tuple(lifts)
+        return lifts
+
+    def _lift_groups(self, lifts: list[tuple[str, str]]) -> dict[Slot, str]:
+        """Adds whether each group repeats to `lifts`, and returns that name for each slot."""
+        names: dict[int, str] = {}
+        groups = sharing.groups(self._stage)
+        slots = [slot for slot in self._step.reads.values() if slot in groups]
+        for slot in slots:
+            if (group := groups[slot]) not in names:
+                names[group] = self._printer.scope.claim(f"{_name(self._printer, slot)}_repeats")
+                lifts.append((f"Walk::Repeats(tile, {group})", names[group]))
+        return {slot: names[groups[slot]] for slot in slots}
 
     def _accumulate(self, fold: Fold, body: list[str]) -> tuple[str, str]:
         printer, node = self._printer, fold.node

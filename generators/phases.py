@@ -1,4 +1,4 @@
-"""Decides where to cut a pass's long chains of operations (runtime/simd/phases-inl.h).
+"""Decides where to cut a step's long chains of operations (runtime/simd/phases-inl.h).
 
 Latencies are in cycles, and roughly those of recent x86 cores.
 """
@@ -77,9 +77,8 @@ class _Time(NamedTuple):
 
 
 def cut(step: Step) -> Cuts:
-    """The phases of a pass. A row step has one."""
     branches = any(n.op in _BRANCHING or (n.op is Op.POW and n.type.is_integer) for n in step.body)
-    if not step.is_pass or branches:
+    if branches:
         return Cuts()
     if (cuts := _cut(step, _PAUSES)).phases > 1 or any(n.op in _PAUSES for n in step.body):
         return cuts

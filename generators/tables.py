@@ -9,7 +9,7 @@ from dsl.ops import Kind, Op
 from dsl.plan import ARRAY_HOMES, Plan, StagePlan
 from dsl.stages import reduced_axes
 from dsl.steps import Extent, Fold, Home, Slot, Step, is_exact
-from generators import cpp
+from generators import cpp, sharing
 from generators.variants import walks_across
 
 _EXACT_SUM_COST = 8  # The driver's scan, in the units of a step's cost.
@@ -92,6 +92,7 @@ class Tables:
     def slots(self, plan: Plan, stage: StagePlan) -> list[str]:
         read = {slot for step in stage.steps for slot in _reads(step)}
         written = {slot for step in stage.steps for slot in step.writes}
+        groups = sharing.groups(stage)
         return [
             _row(
                 home=f"Home::{_HOMES[slot.home]}",
@@ -101,6 +102,7 @@ class Tables:
                 read=slot in read and slot.home in ARRAY_HOMES,
                 written=slot in written and slot.home in ARRAY_HOMES,
                 positions=slot.positions and stage.slots[slot.positions],
+                group=groups.get(slot),
             )
             for slot in stage.slots
         ]
@@ -133,6 +135,7 @@ class Tables:
             counts=bool(reducers & {Op.ARGMAX, Op.ARGMIN}),
             needs_elements=bool(reducers - {Op.SUM}),
             walks_across=walks_across(plan),
+            is_pairwise=sharing.is_pairwise(plan),
             product="&kProduct" if plan.factors else None,
             last_copy=_last_copy(plan),
         )

@@ -41,10 +41,11 @@ def _fits_lanes(step: Step, lanes: DType) -> bool:
             return count.op is Op.CONST and count.attr in range(lanes.bits)
         return node.op in _IN_SMALL_LANES or (node.op in _IN_SIGNED_LANES and lanes is not DType.U8)
 
+    moved = [*step.reads.values(), *step.writes]
     return (
         step.is_pass
-        and not step.folds
-        and all(slot.dtype.bits <= lanes.bits and not slot.dtype.is_float for slot in step.slots)
+        and all(fold.partial.dtype is DType.I32 for fold in step.folds)
+        and all(slot.dtype.bits <= lanes.bits and not slot.dtype.is_float for slot in moved)
         and all(map(holds, [*step.uniforms, *step.reads, *step.body]))
         and all(map(computes, step.body))
     )
@@ -120,10 +121,8 @@ def streamed(step: Step) -> list[Slot]:
 
 
 def aligned(step: Step) -> Slot | None:
-    """The output whose cache lines set where a pass's vectors start, if it has no fold."""
-    if not step.is_pass or accumulators(step):
-        return None
-    return next(iter([*streamed(step), *step.writes]), None)
+    """The output whose cache lines set where a step's vectors start, if it has no fold."""
+    return None if accumulators(step) else next(iter([*streamed(step), *step.writes]), None)
 
 
 def prefetched(plan: StagePlan, step: Step) -> dict[Slot, str]:

@@ -73,6 +73,7 @@ struct Tile {
   const Uniform* uniforms;
   bool in_place = true;     // If not, no output is also read, so an element may be computed twice.
   bool is_one_row = false;  // The lines read the same row values, though each leaves its own folds.
+  uint8_t repeated = 0;     // Walking across, the groups whose lines are one element for all rows.
   int sweep = kSweepLines;  // Walking across, the lines that each vector of rows takes at a time.
   std::span<const Lead> leads = {};  // Walking along, a pass prefetches these a line at a time.
 };
@@ -106,6 +107,7 @@ struct Slot {
   bool read = false;  // Like `written` and `positions`, set only in slots that stand for arrays.
   bool written = false;
   SlotId positions = 0;  // For a lookup, the slot of its integer input.
+  uint8_t group = 0;     // A bit of Tile::repeated, for inputs that lack the same outer axes.
 };
 
 enum class Reducer : uint8_t {
@@ -163,6 +165,7 @@ struct Stage {
   bool counts = false;               // Has an argmax or argmin, so the inner axes keep their order.
   bool needs_elements = false;       // Has a reducer with no answer for an empty row.
   bool walks_across = false;         // Its passes have `across` functions.
+  bool is_pairwise = false;          // It reduces, and each array's elements serve many rows.
   const Product* product = nullptr;  // At most one stage has one.
   std::optional<SlotCopy> last_copy = std::nullopt;
 };

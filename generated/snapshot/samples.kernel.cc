@@ -78,7 +78,7 @@ void RowStep1(const Tile& tile) {
   const Op op;
   const Rows<double> total_at(tile, 2);
   const Rows<double> total_at_2(tile, 1);
-  ForRowValues(op, tile, [&](auto at) LANEWISE_INLINE {
+  ForRowValues(op, tile, Phases<1, 0>(), total_at_2, [&](auto at) LANEWISE_INLINE {
     const auto total = at.Load(total_at);
     at.Store(total_at_2, total);
   });
@@ -137,7 +137,7 @@ void RowStep2(const Tile& tile) {
   const Op op;
   const Rows<float> sum_at(tile, 4);
   const Rows<float> div_at(tile, 5);
-  ForRowValues(op, tile, [&](auto at) LANEWISE_INLINE {
+  ForRowValues(op, tile, Phases<1, 0>(), div_at, [&](auto at) LANEWISE_INLINE {
     const auto sum = at.Load(sum_at);
     // samples.kernel:19: y = softmax(x, over=n)
     at.Store(div_at, op.Div(op.Set(1.0F), sum));

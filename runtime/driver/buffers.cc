@@ -56,12 +56,27 @@ bool Schedule::TrailsAnOutput(int slot) const {
   return false;
 }
 
+// Whether it is aligned memory, and one stride takes it through each side of a tile.
+bool Schedule::IsEven(int slot) const {
+  return IsMemory(stage.slots[slot]) && layout.is_aligned(slot) &&
+         layout.outer.IsEvenlySpaced(slot) && (runs_are_lines || layout.inner.IsEvenlySpaced(slot));
+}
+
+uint8_t Schedule::RepeatedGroups() const {
+  if (!across) return 0;
+  uint8_t groups = 0;
+  uint8_t varying = 0;
+  for (int i = 0; i < stage.arrays; ++i) {
+    (MayRepeat(i) && IsEven(i) ? groups : varying) |= stage.slots[i].group;
+  }
+  return groups & ~varying;
+}
+
 bool Schedule::IsDirect(int slot) const {
   const Slot& array = stage.slots[slot];
-  if (array.home == Home::kFactor || IsOnlyPositions(array)) return true;
-  if (!IsMemory(array) || !layout.is_aligned(slot) || TrailsAnOutput(slot)) return false;
-  if (!layout.outer.IsEvenlySpaced(slot)) return false;
-  if (!runs_are_lines && !layout.inner.IsEvenlySpaced(slot)) return false;
+  if (array.home == Home::kFactor || IsOnlyPositions(array) || (array.group & repeated) != 0)
+    return true;
+  if (!IsEven(slot) || TrailsAnOutput(slot)) return false;
   if (across && array.extent == Extent::kColumns) return true;
   const Side& side = array.extent == Extent::kRows ? layout.outer : lanes();
   return side.capacity() <= 1 || side.last().strides[slot] == SizeOf(array.dtype);
@@ -128,6 +143,7 @@ Buffer Schedule::DirectBuffer(int number) const {
 
 void Schedule::PlaceBuffers() {
   streams = in_place = false;
+  repeated = RepeatedGroups();
   const int64_t chunks = layout.inner.blocks();
   const int slots = static_cast<int>(stage.slots.size());
   const int64_t runs = runs_are_lines ? layout.inner.capacity() / layout.inner.last().size : 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <type_traits>
 
 #include "runtime/simd/config.h"
 
@@ -25,10 +26,11 @@ HWY_INLINE int64_t FindFirst(const T* values, int64_t count, const Matches& matc
   const int64_t lanes = hn::Lanes(d);
   const auto at = [&](int64_t i) HWY_ATTR { return matches(hn::LoadU(d, values + i)); };
   // The masks of so many vectors fit 64 bits.
-  constexpr int64_t kGroup = sizeof(T) == 2 ? 2 : 4;
+  constexpr int64_t kGroup = std::min<int64_t>(sizeof(T), 4);
   int64_t i = 0;
   for (; i + kGroup * lanes < count; i += kGroup * lanes) {
-    auto any = hn::Or(at(i), at(i + lanes));
+    auto any = at(i);
+    if constexpr (kGroup > 1) any = hn::Or(any, at(i + lanes));
     if constexpr (kGroup == 4) any = hn::Or(any, hn::Or(at(i + 2 * lanes), at(i + 3 * lanes)));
     if (!hn::AllFalse(d, any)) break;
   }
@@ -43,7 +45,7 @@ HWY_INLINE int64_t FindFirst(const T* values, int64_t count, const Matches& matc
   // A branch on each vector would be mispredicted in nearly every row.
   uint64_t bits = hn::BitsFromMask(d, in_last);
   HWY_UNROLL(1)
-  for (int64_t j = last - lanes; j >= i; j -= lanes)
+  for (int64_t j = last - lanes; kGroup > 1 && j >= i; j -= lanes)
     bits = bits << lanes | hn::BitsFromMask(d, at(j));
   return i + (bits != 0 ? std::countr_zero(bits) : 0);
 #endif
@@ -114,7 +116,7 @@ HWY_INLINE void FindAcross(const Stored<Element>* values, int64_t stride, int li
   }
 }
 
-template <class Element, class T = Element>
+template <class Element, class T>
 void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
   const Tile tile = chunk.tile;
   const int64_t first = chunk.first;
@@ -131,7 +133,7 @@ void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
       if constexpr (kIs16BitFloat<Element>) {
         positions[row] = first + FindAlongHalves<Element>(line, tile.width, extremes[row]);
       } else {
-        positions[row] = first + FindAlong(line, tile.width, extremes[row]);
+        positions[row] = first + FindAlong(line, tile.width, static_cast<Element>(extremes[row]));
       }
     }
     return;
@@ -161,12 +163,13 @@ void FindExtremesOf(const Fold& fold, const Chunk& chunk) {
 }
 
 void FindExtremesForTarget(DType dtype, const Fold& fold, const Chunk& chunk) {
-  if (dtype == DType::kF16) return FindExtremesOf<F16, float>(fold, chunk);
-  if (dtype == DType::kBF16) return FindExtremesOf<BF16, float>(fold, chunk);
-  if (dtype == DType::kF32) return FindExtremesOf<float>(fold, chunk);
-  if (dtype == DType::kF64) return FindExtremesOf<double>(fold, chunk);
-  if (dtype == DType::kI32) return FindExtremesOf<int32_t>(fold, chunk);
-  return FindExtremesOf<int64_t>(fold, chunk);
+  VisitType(dtype, [&]<class T>(T) HWY_ATTR {
+    if constexpr (kIs16BitFloat<T>) {
+      FindExtremesOf<T, float>(fold, chunk);
+    } else if constexpr (!std::is_same_v<T, bool>) {
+      FindExtremesOf<T, std::conditional_t<sizeof(T) < 4, int32_t, T>>(fold, chunk);
+    }
+  });
 }
 
 }  // namespace

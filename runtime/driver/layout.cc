@@ -10,6 +10,11 @@ namespace {
 // but costs a copy of each array.
 int64_t ShortestDirectRun(const Stage& stage) { return stage.cost <= 6 * stage.arrays ? 8 : 32; }
 
+// A pairwise stage cuts its tiles from a longer dimension, if the densest would give fewer rows and
+// elements than these.
+constexpr int64_t kFewestPairedRows = 48;
+constexpr int64_t kSmallestPairedTile = 2048;
+
 // The number of the array that a slot reads or writes.
 size_t IdOf(const Context& context, const Slot& slot) {
   return slot.home == Home::kLookup ? context.kernel.lookups[slot.id].table : slot.id;
@@ -53,6 +58,11 @@ Layout::Layout(const Context& context, const Stage& stage, const Array* a, const
     outer.Sort(density);
     outer.Merge(arrays_);
   }
+  if (stage.is_pairwise && MakesPairs() &&
+      outer.last().size < std::min(outer[outer.rank() - 2].size, kFewestPairedRows) &&
+      inner.Size() < kSmallestPairedTile / outer.last().size) {
+    outer.SwapLastTwo();
+  }
   if (inner.rank() == 0) AppendEmpty(inner, 1);
   if (outer.rank() == 0) AppendEmpty(outer, 1);
 }
@@ -93,10 +103,19 @@ Layout::Denseness Layout::Density(const Dimension& dimension) const {
   return density;
 }
 
+bool Layout::MakesPairs() const {
+  if (outer.rank() < 2) return false;
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    const bool has_both = outer.last().strides[i] != 0 && outer[outer.rank() - 2].strides[i] != 0;
+    if (has_both && arrays_[i].extent == Extent::kElements) return false;
+  }
+  return true;
+}
+
 // The traffic that a slot causes for each element: none if it is broadcast, as it stays in cache.
 uint8_t Layout::WeightOf(int number) const {
   const Slot& slot = arrays_[number];
-  if (slot.extent != Extent::kElements) return 0;
+  if (slot.extent != Extent::kElements || slot.group != 0) return 0;
   // Across its lines a lookup goes an element at a time, which costs more than any transposition.
   if (slot.home == Home::kLookup) return static_cast<uint8_t>(8 * SizeOf(slot.dtype));
   for (int i = 0; i < inner.rank(); ++i) {

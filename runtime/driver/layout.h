@@ -55,6 +55,8 @@ class Layout {
     auto operator<=>(const Denseness&) const = default;
   };
   Denseness Density(const Dimension& dimension) const;
+  // Whether no array's elements change along both of the last two outer dimensions.
+  bool MakesPairs() const;
 
   Side outer;
   Side inner;

@@ -43,17 +43,19 @@ Status Schedule::Decide() {
   if (int64_t elements = rows_; rows_ < 0 || row_length_ < 0 || !Scale(elements, row_length_)) {
     return TooLarge(context.kernel);
   }
+  pairs_ = stage.is_pairwise && layout.MakesPairs();
   element_bytes_ = 1;
   row_bytes_ = 0;
-  for (const Slot& slot : stage.slots) {
-    if (IsOnlyPositions(slot)) continue;
+  for (int i = 0; i < std::ssize(stage.slots); ++i) {
+    const Slot& slot = stage.slots[i];
+    if (IsOnlyPositions(slot) || (pairs_ && MayRepeat(i))) continue;
     if (slot.extent == Extent::kElements) element_bytes_ += SizeOf(slot.dtype);
     if (slot.extent == Extent::kRows) row_bytes_ += SizeOf(slot.dtype);
   }
   element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
-  beyond_l2_ =
-      rows_ * row_length_ > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
-  beyond_l3 = beyond_l2_ && rows_ * row_length_ > CpuCapabilities().l3_bytes / element_bytes_;
+  const int64_t distinct = (pairs_ ? layout.outer.last().size : rows_) * row_length_;
+  beyond_l2_ = distinct > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
+  beyond_l3 = beyond_l2_ && distinct > CpuCapabilities().l3_bytes / element_bytes_;
   revisits_ = stage.counts || std::ranges::count(stage.steps, true, &Step::is_pass) > 1;
 
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *
@@ -78,6 +80,7 @@ Status Schedule::Decide() {
   } else {
     CutAlong();
   }
+  if (pairs_) layout.outer.HoldPieces();
   ShareWork();
   PlaceBuffers();
   skips_copy = SkipsCopy();
@@ -89,6 +92,7 @@ void Schedule::Follow(const Schedule& model) {
   beyond_l3 = model.beyond_l3;
   across = model.across;
   sweep = model.sweep;
+  repeated = model.repeated;
   runs_are_lines = false;
   workers = 1;
   shares_rows = false;
@@ -131,11 +135,16 @@ Walk Schedule::ChooseWalk() const {
 // Whether some array's adjacent elements lie in neighbouring lines rather than lanes.
 bool Schedule::IsTransposed() const { return layout.Density(lines().last()).adjacent > 0; }
 
+// Whether neighbouring rows have the same elements of an input, and the steps can rely on that.
+bool Schedule::MayRepeat(int slot) const {
+  return stage.slots[slot].group != 0 && layout.outer.last().strides[slot] == 0;
+}
+
 // Whether a pass will need a buffer for some array's elements.
 bool Schedule::StagesElements() const {
   for (int i = 0; i < stage.arrays; ++i) {
     const Slot& slot = stage.slots[i];
-    if (slot.extent == Extent::kRows) continue;
+    if (slot.extent == Extent::kRows || (across && MayRepeat(i))) continue;
     // These are staged once for all tiles.
     if (slot.extent == Extent::kColumns && (across || (revisits_ && row_length_ <= kChunk)))
       continue;
@@ -198,7 +207,8 @@ int64_t Schedule::LoneTileBytes() const {
 void Schedule::CutAlong() {
   const bool staged = StagesElements();
   const bool transposed = staged && IsTransposed();
-  const int64_t bytes = staged ? kL1TileBytes : (revisits_ ? kPassesTileBytes : LoneTileBytes());
+  int64_t bytes = kPassesTileBytes;
+  if (!pairs_) bytes = staged ? kL1TileBytes : (revisits_ ? kPassesTileBytes : LoneTileBytes());
   const int64_t tile = bytes >> std::countr_zero<uint64_t>(element_bytes_);
   const int64_t transposed_side = beyond_l2_ ? kFarTransposedSide : kTransposedSide;
   if (stage.reduces) {
@@ -229,7 +239,7 @@ void Schedule::CutAlong() {
 
 // The most rows for a tile that is walked across.
 int64_t Schedule::RowsAcross(Walk walk, bool staged) const {
-  bool is_unstaged = walk == Walk::kColumns && !staged;
+  bool is_unstaged = walk == Walk::kColumns && !staged && !pairs_;
   for (int i = 0; i < stage.arrays; ++i) is_unstaged &= layout.is_aligned(i);
   if (is_unstaged) {
     // Where no cache need or could hold a tile for a later pass, what counts is that runs are long.
@@ -237,7 +247,8 @@ int64_t Schedule::RowsAcross(Walk walk, bool staged) const {
     const bool keeps = stage.counts || std::ranges::any_of(stage.steps, &Step::keeps);
     if (!keeps && row_length_ > kLongestCachedColumn) return kMostRows / 2;
   }
-  const int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
+  int64_t bytes = walk == Walk::kShortRows ? kL1TileBytes : kL2TileBytes;
+  if (pairs_) bytes = kPassesTileBytes;
   const int64_t rows = bytes / (element_bytes_ * layout.inner.capacity() + row_bytes_);
   return std::clamp(rows / kLineElements * kLineElements, kLineElements, kMostRows);
 }
@@ -248,7 +259,7 @@ void Schedule::CutAcross(Walk walk) {
   const int64_t rows = RowsAcross(walk, staged);
   // One tile of long rows is better shared by its chunks than cut into narrow ones.
   const bool is_one_tile = rows_ <= rows && layout.inner.blocks() > 1;
-  const int64_t fewest = staged ? kSmallestStagedTile / layout.inner.capacity() : 0;
+  const int64_t fewest = staged && !pairs_ ? kSmallestStagedTile / layout.inner.capacity() : 0;
   layout.outer.Cut(is_one_tile ? rows : EvenPiece(rows_, rows, workers, kLineElements),
                    std::max(fewest, kTransposedLines));
 

@@ -24,6 +24,8 @@ inline constexpr int64_t kMostNarrowColumns = 128;     // So few are walked acro
 inline constexpr int kNarrowSweepLines = 32;
 // Such rows are always walked across. That costs a transposition, but wastes and joins no lanes.
 inline bool IsShortRow(const Stage& stage, const Target& target, int64_t length) {
+  // Each transposed element serves many rows.
+  if (stage.is_pairwise) return stage.walks_across && length < 48;
   // Joining 16 lanes of an extreme, which keeps NaN, takes longer than the transposition.
   const bool joins_slowly = stage.counts || (stage.needs_elements && target.vector_bytes >= 64);
   const bool is_cheap_along = !stage.reduces || (stage.cost <= 6 && !joins_slowly);
@@ -102,6 +104,7 @@ class Schedule {
   bool across;
   bool runs_are_lines;      // A chunk is several runs of one row, which a pass takes for rows.
   int sweep = kSweepLines;  // As in Tile.
+  uint8_t repeated;         // Likewise.
   bool streams;             // Some output does.
   bool in_place;            // As in Tile.
   bool skips_copy;  // What the stage's last copy would read is made in its destination instead.
@@ -116,6 +119,7 @@ class Schedule {
  private:
   Walk ChooseWalk() const;
   bool IsTransposed() const;
+  bool MayRepeat(int slot) const;
   bool StagesElements() const;
   bool HasDirectRuns() const;
   void CutChunks();
@@ -125,6 +129,8 @@ class Schedule {
   void CutAcross(Walk walk);
   void ShareWork();
   bool TrailsAnOutput(int slot) const;
+  bool IsEven(int slot) const;
+  uint8_t RepeatedGroups() const;
   bool IsDirect(int slot) const;
   bool LiesInTable(int slot) const;
   bool IsOverwritten(int slot) const;
@@ -141,6 +147,7 @@ class Schedule {
   int64_t row_length_;
   int64_t element_bytes_;  // Summed over the slots that have a value for each element.
   int64_t row_bytes_;      // And over those that have one for each row.
+  bool pairs_;             // Layout::MakesPairs.
   bool revisits_;          // A tile is read again, by a later pass or a reducer's scan.
   bool beyond_l2_;
 };

@@ -38,6 +38,7 @@ bool Side::IsConstant(int slot) const {
 
 void Side::Cut(int64_t most, int64_t least) {
   split_ = rank_ - 1;
+  holds_pieces_ = false;
   tail_ = 1;
   while (split_ > 0 && tail_ * dimensions_[split_]->size < std::min(least, most / 2)) {
     tail_ *= dimensions_[split_--]->size;
@@ -49,12 +50,14 @@ void Side::Cut(int64_t most, int64_t least) {
 }
 
 void Side::Locate(int64_t index, Block& block) const {
+  // The dimension that is `i`th in the order of blocks.
+  const auto nth = [&](int i) { return holds_pieces_ && i >= split_ - 1 ? 2 * split_ - 1 - i : i; };
   for (int i = split_; i > 0; --i) {
-    const int64_t count = i == split_ ? pieces_ : dimensions_[i]->size;
-    block.start[i] = index % count;
+    const int64_t count = nth(i) == split_ ? pieces_ : dimensions_[nth(i)]->size;
+    block.start[nth(i)] = index % count;
     index /= count;
   }
-  block.start[0] = index;
+  block.start[nth(0)] = index;
   block.start[split_] *= step_;
   block.extent = std::min(step_, dimensions_[split_]->size - block.start[split_]);
   block.count = block.extent * tail_;

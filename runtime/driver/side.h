@@ -43,6 +43,7 @@ class Side {
   }
   // Joins neighbours that every array steps through as one.
   void Merge(std::span<const Slot> arrays);
+  void SwapLastTwo() { std::swap(dimensions_[rank_ - 1], dimensions_[rank_ - 2]); }
   // Gives `outer` all dimensions but the last.
   void Yield(Side& outer);
 
@@ -53,10 +54,18 @@ class Side {
   // Makes blocks of at most `most` positions. A block spans several dimensions only where it would
   // otherwise have fewer than `least`, since then some arrays must be staged.
   void Cut(int64_t most, int64_t least);
+  // Then reorders them, so that each piece of the last dimension meets every position of the one
+  // before it in turn.
+  void HoldPieces() { holds_pieces_ = split_ > 0 && split_ == rank_ - 1; }
   int split() const { return split_; }
   int64_t blocks() const { return blocks_; }
   int64_t capacity() const { return step_ * tail_; }
   void Locate(int64_t index, Block& block) const;
+  // How many blocks from this one on differ only by steps of the dimension before the split one.
+  int64_t SeriesFrom(const Block& block) const {
+    const bool has_series = split_ > 0 && (holds_pieces_ || pieces_ == 1);
+    return has_series ? dimensions_[split_ - 1]->size - block.start[split_ - 1] : 1;
+  }
   // How many positions, in C order, come before `block`.
   int64_t Rank(const Block& block) const;
 
@@ -82,6 +91,7 @@ class Side {
   std::array<Dimension*, kMaxDimensions + 1> dimensions_;
   int rank_ = 0;
   int split_;
+  bool holds_pieces_;
   int64_t step_;    // A full block's extent along the split dimension.
   int64_t tail_;    // Positions in the dimensions after it.
   int64_t pieces_;  // Blocks along it.

@@ -42,17 +42,51 @@ class Worker {
     if (schedule_.streams) hwy::FlushStream();
   }
 
-  void RunTile(int64_t tile) {
-    schedule_.layout.outer.Locate(tile, place_.rows);
+  void RunTiles(int64_t first, int64_t end) {
+    const Side& outer = schedule_.layout.outer;
     std::span<const Step> steps = stage_.steps;
-    if (schedule_.skips_copy && stage_.reduces) {
+    if (FoldsIntoOutput()) steps = steps.first(steps.size() - 1);
+    while (first < end) {
+      outer.Locate(first, place_.rows);
+      const int64_t count = std::min(end - first, outer.SeriesFrom(place_.rows));
+      schedule_.is_direct ? RunDirectSeries(steps, count) : RunSeries(steps, count);
+      first += count;
+    }
+  }
+
+ private:
+  const StepCode& CodeOf(const Step& step) const { return schedule_.context.code[step.function]; }
+  DType TypeOf(const Fold& fold) const { return stage_.slots[fold.partial].dtype; }
+  bool FoldsIntoOutput() const { return schedule_.skips_copy && stage_.reduces; }
+
+  // Runs `count` tiles, as of Side::SeriesFrom.
+  void RunSeries(std::span<const Step> steps, int64_t count) {
+    while (true) {
+      RunTile(steps);
+      if (--count == 0) return;
+      ++place_.rows.start[schedule_.layout.outer.split() - 1];
+    }
+  }
+
+  void RunDirectSeries(std::span<const Step> steps, int64_t count) {
+    const Side& outer = schedule_.layout.outer;
+    const Tile tile = PassTile();
+    for (int i = 0; i < stage_.arrays; ++i) PointAtArray(i);
+    while (true) {
+      if (FoldsIntoOutput()) {
+        operands_[stage_.last_copy->from].data = operands_[stage_.last_copy->to].data;
+      }
+      RunDirectSteps(schedule_.context, stage_, steps, tile, schedule_.across);
+      if (--count == 0) return;
+      const Dimension& stepped = outer[outer.split() - 1];
+      for (int i = 0; i < stage_.arrays; ++i) operands_[i].data += stepped.strides[i];
+    }
+  }
+
+  void RunTile(std::span<const Step> steps) {
+    if (FoldsIntoOutput()) {
       const auto [from, to] = *stage_.last_copy;
       operands_[from].data = schedule_.layout.At(to, OffsetOf(schedule_, to, place_));
-      steps = steps.first(steps.size() - 1);
-    }
-    if (schedule_.is_direct) {
-      for (int i = 0; i < stage_.arrays; ++i) PointAtArray(i);
-      return RunDirectSteps(schedule_.context, stage_, steps, PassTile(), schedule_.across);
     }
     for (const Step& step : steps) {
       if (step.is_pass) {
@@ -64,10 +98,6 @@ class Worker {
       }
     }
   }
-
- private:
-  const StepCode& CodeOf(const Step& step) const { return schedule_.context.code[step.function]; }
-  DType TypeOf(const Fold& fold) const { return stage_.slots[fold.partial].dtype; }
 
   void RunPass(const Step& step) {
     const int64_t chunks = schedule_.layout.inner.blocks();
@@ -161,6 +191,7 @@ class Worker {
                  schedule_.context.uniforms, schedule_.in_place};
     if (schedule_.across) {
       std::swap(tile.lines, tile.width);
+      tile.repeated = schedule_.repeated;
       tile.sweep = schedule_.sweep;
     } else if (schedule_.runs_are_lines) {
       tile.lines = place_.chunk.extent;
@@ -295,8 +326,7 @@ void RunStage(const Schedule& schedule, std::byte* scratch) {
   const int64_t each = is_alone ? tiles : CeilDiv(tiles, kItemsPerWorker * schedule.workers);
   const auto run = [&schedule, scratch, tiles, each](int id, int64_t item) {
     Worker worker(schedule, scratch + id * schedule.worker_bytes);
-    const int64_t end = std::min(tiles, (item + 1) * each);
-    for (int64_t tile = item * each; tile < end; ++tile) worker.RunTile(tile);
+    worker.RunTiles(item * each, std::min(tiles, (item + 1) * each));
   };
   if (is_alone) return run(0, 0);
   ParallelFor(schedule.context.threads(), schedule.workers, CeilDiv(tiles, each), run);

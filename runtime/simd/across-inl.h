@@ -56,6 +56,8 @@ struct RowsAcross {
 struct Across {
   static constexpr int64_t kMostSpareLines = 4;  // So few would not repay another sweep.
 
+  static HWY_INLINE bool Repeats(const Tile& tile, int group) { return tile.repeated & group; }
+
   template <class Op, int kVectors, class Body>
   static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, Abreast<kVectors> /*abreast*/,
                                  const Body& body) {

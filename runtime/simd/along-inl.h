@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "hwy/highway.h"
 #include "runtime/program.h"
@@ -229,6 +230,8 @@ struct RowAlong : ShortRow<Op, 1> {
 };
 
 struct Along {
+  static HWY_INLINE std::false_type Repeats(const Tile& /*tile*/, int /*group*/) { return {}; }
+
   template <class Op, int kRows, class Body>
   static HWY_INLINE void ForRows(Op /*op*/, const Tile& tile, Abreast<kRows> /*abreast*/,
                                  const Body& body) {

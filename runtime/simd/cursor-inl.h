@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "hwy/highway.h"
 #include "runtime/program.h"
@@ -47,6 +48,12 @@ class Handle {
   HWY_INLINE int64_t ahead() const { return operand_.ahead; }
   HWY_INLINE bool streams() const { return operand_.streams; }
   HWY_INLINE Held& held() const { return held_; }
+
+  // Elements that the tile's rows have in common are read as columns.
+  template <bool kRepeats>
+  HWY_INLINE auto Repeated(std::bool_constant<kRepeats> /*lifted*/) const {
+    return Handle<T, kRepeats ? Extent::kColumns : kExtent>(operand_);
+  }
 
  private:
   Operand operand_;
@@ -92,6 +99,17 @@ HWY_NOINLINE hn::Vec<D> LoadFew(const hn::TFromD<D>* from, int64_t count) {
 template <class D>
 HWY_NOINLINE void StoreFew(hn::Vec<D> elements, hn::TFromD<D>* to, int64_t count) {
   hn::StoreN(elements, D(), to, count);
+}
+
+// Adds the small lanes that lie within each lane of 32 bits.
+template <class V>
+HWY_INLINE auto SumsInI32(V terms) {
+  const hn::Repartition<int32_t, hn::DFromV<V>> d;
+  if constexpr (sizeof(hn::TFromV<V>) == 1) {
+    return hn::BitCast(d, hn::SumsOf4(terms));
+  } else {
+    return hn::SumsOf2(terms);
+  }
 }
 
 // Stores past the caches, in pieces of the alignment that `malloc` gives, which the CPU joins.
@@ -150,13 +168,14 @@ struct Cursor {
     }
   }
 
-  template <class T>
-  HWY_INLINE auto LoadAsF64(const Elements<T>& slot) const {
+  template <class T, Extent kExtent>
+  HWY_INLINE auto LoadAsF64(const Handle<T, kExtent>& slot) const {
 #if HWY_TARGET_IS_SVE
-    return LoadUnpackedAsF64<T>(slot.At(line, index), kPartial ? count : Op::count());
-#else
-    return Op::template Cast<double>(Load(slot));
+    if constexpr (kExtent == Extent::kElements) {
+      return LoadUnpackedAsF64<T>(slot.At(line, index), kPartial ? count : Op::count());
+    }
 #endif
+    return Op::template Cast<double>(Load(slot));
   }
 
   template <class T, Extent kExtent, class V>
@@ -221,8 +240,18 @@ struct Cursor {
     }
   }
 
+  template <class V, class A>
+  HWY_INLINE void Sum(V& total, A a) const {
+    if constexpr (kHasSmallLanes<typename Op::D>) {
+      auto terms = Op::Number(a);
+      if constexpr (kPartial) terms = hn::IfThenElseZero(Counted(typename Op::D()), terms);
+      total = hn::Add(total, SumsInI32(terms));
+    } else {
+      Update(total, Op::Add(a, total));
+    }
+  }
+
   // clang-format off
-  template <class V, class A> HWY_INLINE void Sum(V& total, A a) const { Update(total, Op::Add(a, total)); }
   template <class V, class A, class B> HWY_INLINE void Sum(V& total, A a, B b) const { Update(total, Op::MulAdd(a, b, total)); }
   template <class V, class A> HWY_INLINE void Max(V& peak, A a) const { Update(peak, Op::template Furthest<true>(a, peak)); }
   template <class V, class A> HWY_INLINE void Min(V& least, A a) const { Update(least, Op::template Furthest<false>(a, least)); }

@@ -19,10 +19,10 @@ HWY_BEFORE_NAMESPACE();
 namespace lanewise::HWY_NAMESPACE {
 
 // A handle on the slot for a reducer's partial results. `Self` has Identity, Join and OfLanes.
-template <class Self, class Op, class T>
+template <class Self, class T, class Tag>
 class Accumulator : public Rows<T> {
  public:
-  using D = hn::Rebind<T, typename Op::D>;
+  using D = Tag;
   using V = hn::Vec<D>;
 
   Accumulator(const Tile& tile, SlotId slot) : Rows<T>(tile, slot) {}
@@ -31,7 +31,7 @@ class Accumulator : public Rows<T> {
   // must finish last. A row's bits do not depend on the others, nor on how many there are.
   template <int kRows>
   HWY_INLINE void Finish(int64_t line, int position, V total) const {
-    if constexpr (kGoesAbreast && D().MaxBytes() >= 16) {
+    if constexpr (kGoesAbreast && D().MaxBytes() >= 16 && !kHasSmallLanes<D>) {
       waiting_[position] = total;
       if (position > 0) return;
       constexpr int kAtOnce = std::min<int>(kRows, 16 / sizeof(T));
@@ -71,8 +71,21 @@ class Accumulator : public Rows<T> {
   mutable std::conditional_t<kGoesAbreast, V, T> waiting_[4];  // NOLINT(modernize-avoid-c-arrays)
 };
 
+// A vector of T for each of Op's, or where its lanes are small, the same register cut into `Lane`s.
+template <class Op, class T, class Lane>
+auto AccumulatorTag() {
+  if constexpr (kHasSmallLanes<typename Op::D>) {
+    return hn::Repartition<Lane, typename Op::D>();
+  } else {
+    return hn::Rebind<T, typename Op::D>();
+  }
+}
+
+template <class Op, class T, class Lane = T>
+using TagToFold = decltype(AccumulatorTag<Op, T, Lane>());
+
 template <class Op, class T>
-struct Sum : Accumulator<Sum<Op, T>, Op, T> {
+struct Sum : Accumulator<Sum<Op, T>, T, TagToFold<Op, T>> {
   using Sum::Accumulator::Accumulator;
   using typename Sum::Accumulator::D;
   using typename Sum::Accumulator::V;
@@ -83,11 +96,11 @@ struct Sum : Accumulator<Sum<Op, T>, Op, T> {
 };
 
 template <class Op, class T, bool kGreatest>
-struct Extreme : Accumulator<Extreme<Op, T, kGreatest>, Op, T> {
+struct Extreme : Accumulator<Extreme<Op, T, kGreatest>, T, TagToFold<Op, T, typename Op::Lane>> {
   using Extreme::Accumulator::Accumulator;
   using typename Extreme::Accumulator::D;
   using typename Extreme::Accumulator::V;
-  using Limits = std::numeric_limits<T>;
+  using Limits = std::numeric_limits<hn::TFromD<D>>;
 
   static HWY_INLINE V Identity() {
     if constexpr (Limits::has_infinity) {
@@ -113,7 +126,7 @@ struct Extreme : Accumulator<Extreme<Op, T, kGreatest>, Op, T> {
 
 // The Max of what Abs gives.
 template <class Op, class T>
-struct MaxMagnitude : Accumulator<MaxMagnitude<Op, T>, Op, T> {
+struct MaxMagnitude : Accumulator<MaxMagnitude<Op, T>, T, TagToFold<Op, T>> {
   using MaxMagnitude::Accumulator::Accumulator;
   using typename MaxMagnitude::Accumulator::D;
   using typename MaxMagnitude::Accumulator::V;

@@ -36,10 +36,30 @@ HWY_INLINE void Lift(bool condition, const Body& body) {
   body(std::false_type());
 }
 
+template <class Body>
+HWY_INLINE void Lift(std::false_type never, const Body& body) {
+  body(never);
+}
+
+// The widest type of a pass that folds `Small` integers. Across rows, each lane needs an i32.
+template <class Walk, class Small>
+using FoldLane = std::conditional_t<kGoesAbreast && std::is_same_v<Walk, Along>, Small, float>;
+
+// Whether its rows would not fill a vector.
+template <class Op>
+HWY_INLINE bool NeedsWiderLanes(const Tile& tile) {
+  return kHasSmallLanes<typename Op::D> && tile.width < Op::count();
+}
+
 // A row step: a map over the one line of row values.
-template <class Op, class Body>
-HWY_INLINE void ForRowValues(Op /*op*/, const Tile& tile, const Body& body) {
-  ForVectors<Op, false>(0, 0, tile.width, body);
+template <class Op, int kPhases, int kSlots, class T, class Body>
+HWY_INLINE void ForRowValues(Op /*op*/, const Tile& tile, Phases<kPhases, kSlots> phases,
+                             const Rows<T>& output, const Body& body) {
+  if constexpr (kRunsPhases && kPhases > 1) {
+    RowAlong<Op>{{0, tile.width, true, false}}.Map(Unroll<1>(), phases, output, body);
+  } else {
+    ForVectors<Op, false>(0, 0, tile.width, body);
+  }
 }
 
 }  // namespace lanewise::HWY_NAMESPACE

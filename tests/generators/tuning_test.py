@@ -6,7 +6,7 @@ from dsl.dtypes import DType
 from dsl.frontend import parse
 from dsl.ops import Op
 from dsl.plan import plan_kernel
-from generators import phases, tuning
+from generators import phases, sharing, tuning
 
 
 def planned(line, types=("f32", "f32")):
@@ -128,6 +128,47 @@ def test_a_narrow_plan_that_suits_every_call_is_the_only_one():
 def test_a_batch_of_ordinary_size_has_no_say_in_how_floats_are_summed():
     assert planned("y = x * (index(m) * index(n))").narrow is not None
     assert planned("y = softmax(x * (index(m) * index(n)), over=n)").narrow is None
+
+
+def only_plan(signature, line):
+    (plan,) = plan_kernel(
+        parse(f"@kernel\ndef f({signature}):\n    {line}\n", "a.kernel").kernels[0]
+    )
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("line", "lanes"),
+    [
+        ("y = sum(x > 9, over=n)", DType.U8),
+        ("y = argmax(x, over=n)", DType.U8),
+        ("y = sum(abs(x - 9), over=n)", DType.I16),
+        ("y = argmax(x ^ 1, over=n)", DType.F32),
+    ],
+)
+def test_bytes_are_folded_in_small_lanes(line, lanes):
+    plan = only_plan("x: u8[m, n], y: Out[i64[m]]", line)
+    assert tuning.widest_type(plan.stages[0].passes[0]) is lanes
+
+
+def test_inputs_that_lack_the_same_axes_are_one_group():
+    signature = "a: f32[m, k], w: f32[m, k], b: f32[n, k], y: Out[f32[m, n]]"
+    (stage,) = only_plan(signature, "y = sum(abs(a - b) * w, over=k)").stages
+    assert {s.key: group for s, group in sharing.groups(stage).items()} == {"a": 1, "w": 1, "b": 2}
+    assert sharing.is_pairwise(stage)
+
+
+def test_weights_that_follow_a_reduction_are_computed_once():
+    signature = "s: f32[b, t], v: f32[b, t, d], y: Out[f32[b, d]]"
+    last = only_plan(signature, "y = sum(softmax(s, over=t) * v, over=t)").stages[-1]
+    assert [step.body for step in last.passes] == [[]]
+    assert len(sharing.groups(last)) == 1
+    assert not sharing.is_pairwise(last)
+
+
+def test_a_costly_row_step_has_phases():
+    plan = only_plan("x: f32[m, n], y: Out[f32[m]]", "y = gelu(sum(x, over=n))")
+    assert phases.cut(plan.stages[0].steps[-1]).phases == 2
 
 
 def test_half_powers_take_a_root():

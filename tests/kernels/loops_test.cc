@@ -162,6 +162,37 @@ TEST_P(Loops, LooksUpRowsOfATransposedTable) {
   }
 }
 
+// Each row has the type's extremes, whose sums would wrap in its own lanes.
+TEST_P(Loops, FoldsSmallIntegersWithoutWrapping) {
+  const auto check = [&]<class T>(T most) {
+    constexpr int64_t kRows = 5, kLongest = 20001;
+    std::array<bool, kLongest> keep;
+    keep.fill(true);
+    for (const int64_t width : {int64_t{63}, int64_t{64}, int64_t{65}, int64_t{1100}, kLongest}) {
+      std::vector<T> a(kRows * width, most), kept(a.size()), least(kRows);
+      std::vector<int64_t> total(kRows), first(kRows);
+      std::vector<int32_t> count(kRows);
+      for (int64_t row = 0; row < kRows; ++row) a[row * width + width - 1 - row * 13] = 7;
+      const View rows(a.data(), {kRows, width});
+      Run("small_folds", rows, View(keep.data(), {width}), View(total), View(count), View(least),
+          View(kept.data(), {kRows, width}));
+      Run("peak_at", rows, View(first));
+      for (int64_t row = 0; row < kRows; ++row) {
+        EXPECT_EQ(total[row], (width - 1) * most + 7);
+        EXPECT_EQ(count[row], most > 5 ? width : 1);
+        EXPECT_EQ(least[row], std::min<T>(most, 7));
+        EXPECT_EQ(first[row], most > 7 ? 0 : width - 1 - row * 13);
+      }
+      EXPECT_TRUE(kept == a);
+    }
+  };
+  check(uint8_t{255});
+  check(int8_t{127});
+  check(int8_t{-128});
+  check(int16_t{32767});
+  check(int16_t{-32768});
+}
+
 TEST_P(Loops, WidensManyNarrowPositions) {
   std::vector<int8_t> table(100), y(700), expected;
   std::iota(table.begin(), table.end(), -50);
