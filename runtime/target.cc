@@ -36,6 +36,10 @@ void DescribeInstructions(Capabilities& capabilities) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#if HWY_ARCH_X86
+#include "hwy/x86_cpuid.h"
+#endif
+
 namespace lanewise {
 namespace {
 
@@ -48,6 +52,18 @@ int64_t DetectedBits() {
   if ((bits & HWY_AVX3_SPR) != 0) bits |= HWY_AVX3_ZEN4;
   // Whatever the compiler was allowed to assume holds, or this code could not run.
   return bits | HWY_ENABLED_BASELINE;
+}
+
+// Highway does not look for it.
+bool HasAmx() {
+#if HWY_ARCH_X86
+  constexpr uint32_t kBF16TilesAndInt8 = 1U << 22 | 1U << 24 | 1U << 25;
+  uint32_t registers[4];
+  hwy::x86::Cpuid(7, 0, registers);
+  return (registers[3] & kBF16TilesAndInt8) == kBF16TilesAndInt8;
+#else
+  return false;
+#endif
 }
 
 int TableIndex(int64_t bit) {
@@ -71,9 +87,11 @@ TargetLists ListTargets() {
     Target target = {.name = bit == HWY_NEON_WITHOUT_AES ? "NEON" : hwy::TargetName(bit),
                      .bit = bit,
                      .index = TableIndex(bit),
-                     .vector_bytes = 0};
+                     .vector_bytes = 0,
+                     .amx = false};
     if ((detected & bit) != 0) {
       target.vector_bytes = HWY_DISPATCH_TABLE(VectorBytes)[target.index]();
+      target.amx = bit == HWY_AVX3_ZEN4 && HasAmx();
       lists.supported.push_back(target);
     }
     lists.compiled.push_back(target);
@@ -116,6 +134,7 @@ Capabilities DescribeCpu() {
   const CpuInfo& info = Cached<ReadCpuInfo>();
   Capabilities capabilities = {};
   HWY_DISPATCH_TABLE(DescribeInstructions)[SupportedTargets().front().index](capabilities);
+  capabilities.amx = SupportedTargets().front().amx;
   capabilities.atomic_64 = std::atomic<int64_t>::is_always_lock_free;
 #if HWY_ARCH_X86
   __builtin_cpu_init();

@@ -14,6 +14,7 @@ struct Target {
   int64_t bit;            // Highway's HWY_AVX3, HWY_SVE, ...
   int index;              // Of this target's entry in a table that HWY_EXPORT made.
   int vector_bytes;       // On this CPU; 0 if it cannot run the target.
+  bool amx;               // On this CPU, its matrix products may use Intel's matrix unit.
 };
 
 // The targets in this binary, and those of them that this CPU can run. Best first.
@@ -28,6 +29,7 @@ struct Capabilities {
   bool fma;        // Of the best target.
   bool bf16_dot;   // Likewise.
   bool int8_dot;   // Likewise.
+  bool amx;        // Likewise.
   bool atomic_64;  // 64-bit atomics are lock-free.
   // A 64-byte load waits for an earlier store that has the same low address bits. Measured on Zen
   // 4, and not on Zen 5.

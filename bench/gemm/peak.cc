@@ -9,6 +9,8 @@
 // clang-format on
 
 #include "runtime/executor.h"
+#include "runtime/gemm/amx.h"
+#include "runtime/gemm/amx_instructions.h"
 #include "runtime/gemm/arithmetic-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -76,6 +78,25 @@ namespace lanewise::gemm {
 HWY_EXPORT(RunFor);
 HWY_EXPORT(Read);
 
+#if HWY_ARCH_X86
+namespace {
+
+template <DType kType>
+double RunAmx() {
+  constexpr int kSteps = 2000;
+  amx::Configure();
+  for (int step = 0; step < kSteps; ++step) {
+    amx::MulAdd<kType, kType, 0, 4, 6>();
+    amx::MulAdd<kType, kType, 1, 5, 6>();
+    amx::MulAdd<kType, kType, 2, 4, 7>();
+    amx::MulAdd<kType, kType, 3, 5, 7>();
+  }
+  return 2.0 * 4 * kSteps * amx::kSide * amx::kSide * amx::kRowBytes / SizeOf(kType);
+}
+
+}  // namespace
+#endif
+
 void ReadOnce(const Target& target, const void* data, int64_t bytes) {
   const int threads = bytes < (256 << 10) ? 1 : Threads();
   ParallelFor(DefaultExecutor(), threads, threads, [&](int /*worker*/, int64_t part) {
@@ -86,6 +107,11 @@ void ReadOnce(const Target& target, const void* data, int64_t bytes) {
 }
 
 double RunArithmetic(const Target& target, DType a) {
+#if HWY_ARCH_X86
+  if (FindAmxKernels(target, a, a, 0) != nullptr) {
+    return a == DType::kBF16 ? RunAmx<DType::kBF16>() : RunAmx<DType::kI8>();
+  }
+#endif
   return HWY_DISPATCH_TABLE(RunFor)[target.index](a);
 }
 

@@ -15,6 +15,7 @@ class Capabilities:
     fma: bool
     bf16_dot: bool
     int8_dot: bool
+    amx: bool
     atomic_64: bool
     l1_bytes: int
     l2_bytes: int

@@ -35,6 +35,7 @@ void DefineTargets(nb::module_& module) {
       .def_ro("fma", &Capabilities::fma)
       .def_ro("bf16_dot", &Capabilities::bf16_dot)
       .def_ro("int8_dot", &Capabilities::int8_dot)
+      .def_ro("amx", &Capabilities::amx)
       .def_ro("atomic_64", &Capabilities::atomic_64)
       .def_ro("l1_bytes", &Capabilities::l1_bytes)
       .def_ro("l2_bytes", &Capabilities::l2_bytes)

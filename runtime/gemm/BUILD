@@ -1,8 +1,18 @@
 cc_library(
     name = "kernels",
-    srcs = ["kernels.cc"],
-    hdrs = ["kernels.h"],
-    textual_hdrs = glob(["*-inl.h"]) + ["kernels.cc"],
+    srcs = [
+        "amx.cc",
+        "kernels.cc",
+    ],
+    hdrs = [
+        "amx.h",
+        "kernels.h",
+    ],
+    textual_hdrs = glob(["*-inl.h"]) + [
+        "amx.cc",
+        "amx_instructions.h",
+        "kernels.cc",
+    ],
     visibility = ["//bench/gemm:__pkg__"],
     deps = [
         "//runtime:base",
@@ -18,6 +28,8 @@ cc_library(
         "convert.cc",
         "convert.h",
         "gemm.cc",
+        "method.cc",
+        "method.h",
         "packed_matrix.cc",
         "schedule.cc",
         "task.cc",

@@ -51,7 +51,7 @@ inline bool ReadsEdgeInPlace(const Kernels& kernels, const Source& b, int64_t co
 
 // Whether A is words already, with any strides.
 inline bool HasWords(const Kernels& kernels, const Source& a, int64_t depth) {
-  return !kNeedsAlignedA && a.dtype == kernels.a_element &&
+  return !kNeedsAlignedA && !kernels.is_amx() && a.dtype == kernels.a_element &&
          (kernels.group == 1 || (a.lines_contiguous() && (depth & (kernels.group - 1)) == 0));
 }
 
@@ -67,6 +67,15 @@ inline bool ReadsAInPlace(const Kernels& kernels, const Source& a, int64_t depth
   if (a.lines_contiguous() || depth <= 8) return true;
   const bool shares_cache_sets = a.depth_stride % 1024 == 0;
   return !shares_cache_sets && (depth <= 128 || columns <= 2 * kernels.panel_columns());
+}
+
+// Whether AMX does. It loads whole squares, and those that straddle cache lines take twice as long.
+inline bool AmxReadsAInPlace(const Kernels& kernels, const Source& a, Span rows, Span depth,
+                             int64_t columns) {
+  const bool is_aligned = (reinterpret_cast<intptr_t>(a.data) | a.line_stride) % kCacheLine == 0;
+  return a.lines_contiguous() && (rows.count == 1 || rows.count % kAmxSide == 0) &&
+         (depth.count & (kAmxSide * kernels.group - 1)) == 0 &&
+         (is_aligned || columns <= 8 * kAmxSide);
 }
 
 inline constexpr int64_t kMostFewColumns = 12;

@@ -112,16 +112,17 @@ void RunSchedule(const Schedule& s, std::byte* scratch, Locate locate, const Epi
 // Runs a transposed schedule, turning each block back into rows of C. They go to `epilogue`, or if
 // that is null to the caller's output.
 void RunTransposed(const Schedule& s, std::byte* scratch, Locate locate, const Epilogue* epilogue) {
-  const int64_t stride = epilogue != nullptr ? s.m * s.kernels->word_bytes : s.c_row_stride;
+  const int64_t word_bytes = s.kernels->word_bytes;
+  const int64_t stride = epilogue != nullptr ? s.epilogue_rows * word_bytes : s.c_row_stride;
   const auto turn = [&](const Block& block) {
-    std::byte* to =
-        epilogue != nullptr
-            ? WorkerBuffers(s, scratch, block.worker + 1) - s.transpose_bytes
-            : static_cast<std::byte*>(locate(block.batch).c) + block.first_column * stride;
+    std::byte* to = epilogue != nullptr
+                        ? WorkerBuffers(s, scratch, block.worker + 1) - s.transpose_bytes
+                        : static_cast<std::byte*>(locate(block.batch).c) +
+                              block.first_column * stride + block.first_row * word_bytes;
     s.kernels->transpose(block.sums, block.row_stride, block.rows, block.columns, to, stride);
     if (epilogue == nullptr) return;
-    (*epilogue)(
-        {block.worker, block.batch, block.first_column, 0, block.columns, block.rows, to, stride});
+    (*epilogue)({block.worker, block.batch, block.first_column, block.first_row, block.columns,
+                 block.rows, to, stride});
   };
   const Epilogue turn_back = turn;
   RunSchedule(s, scratch, locate, &turn_back);

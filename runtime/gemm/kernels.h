@@ -26,6 +26,8 @@ inline constexpr bool kNeedsAlignedA = false;
 inline constexpr int kSweepWords = 4;
 // The blocks of K that a deep tile takes at once.
 inline constexpr int kDeepBlocks = 4;
+// AMX multiplies squares of so many words by as many.
+inline constexpr int kAmxSide = 16;
 // The fewest columns for which streaming gains by copying A, aligned and spread over the cache.
 inline constexpr int64_t kColumnsToCopyA = 33;
 
@@ -86,6 +88,22 @@ struct TileArgs {
   const std::byte* row_offsets;  // If set, the sums of bytes start from one of these for each row.
   Lookahead* lookahead;
   std::byte* b_copy;  // Where Kernels::copying_tile leaves B, as consecutive panels.
+};
+
+// The same for AMX, which takes any rows and columns at once.
+struct BandArgs {
+  const std::byte* a;  // Whole squares are read, and their words past `words` must be zero.
+  int64_t a_stride;
+  int64_t rows;
+  const std::byte* b;  // Panels.
+  int64_t panel_stride;
+  int64_t columns;
+  int64_t words;
+  std::byte* c;
+  int64_t c_stride;
+  bool accumulate;
+  bool rounds;
+  bool is_first;  // No band has read this B yet, so it may be far away.
 };
 
 // Turns `depth` elements of each of `lines` lines into words.
@@ -155,6 +173,9 @@ struct Kernels {
   // as masked tiles do, if there are any. Null where a word has several elements.
   std::array<void (*)(const TileArgs&), 2> deep_tiles;
 
+  // If set, it runs instead of the tiles, and nothing streams.
+  void (*amx_band)(const BandArgs&);
+
   // Indexed by DType: for plain elements, and for those that Pack has grouped into 4 bytes.
   std::array<Reader, kDTypeCount> plain;
   std::array<Reader, kDTypeCount> grouped;
@@ -167,6 +188,7 @@ struct Kernels {
   void (*add_row_sums)(const std::byte* a, int64_t a_stride, int64_t rows, int64_t words,
                        int32_t factor, std::byte* c, int64_t c_stride, int64_t columns);
 
+  bool is_amx() const { return amx_band != nullptr; }
   int64_t panel_columns() const { return lanes * tile_vectors; }
   int64_t panel_row_bytes() const { return panel_columns() * word_bytes; }
   // `group`, `lanes` and `tile_vectors` are powers of two.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/gemm/amx.h"
 #include "runtime/gemm/convert.h"
 #include "runtime/gemm/gemm.h"
 #include "runtime/gemm/kernels.h"
@@ -60,10 +61,13 @@ Status Pack(const void* b, const Layout& layout, int64_t k, int64_t n, const Tar
   }
 
   const int64_t panels = k == 0 ? 0 : DivideUp(n, to.panel_lines);
+  // AMX would have to transpose narrow weights in every call, so it gets a panel as well.
+  const Kernels* amx = narrow ? FindAmxKernels(target, dtype, dtype, n) : nullptr;
+  const int64_t amx_bytes = amx != nullptr ? Panels(*amx, nullptr, k).panel_stride : 0;
   int64_t bytes = 0;
   PackedMatrix result;
   if (!__builtin_mul_overflow(panels, to.panel_stride, &bytes) && bytes < INT64_MAX / 2) {
-    result.memory_.reset(Allocate(bytes));
+    result.memory_.reset(Allocate(bytes + amx_bytes));
   }
   if (result.memory_ == nullptr) {
     return Error(StatusCode::kOutOfMemory, "no memory to pack a ", k, " by ", n, " matrix");
@@ -93,8 +97,13 @@ Status Pack(const void* b, const Layout& layout, int64_t k, int64_t n, const Tar
   if (narrow) to.panel_lines = 0;
   result.k_ = k;
   result.n_ = n;
-  result.bytes_ = bytes;
-  result.source_ = to;
+  result.bytes_ = bytes + amx_bytes;
+  result.source_for_amx_ = result.source_ = to;
+  if (amx != nullptr) {
+    std::byte* panel = result.memory_.get() + bytes;
+    ConvertB(*amx, to, {0, n}, {0, k}, false, panel, 0, staging.data());
+    result.source_for_amx_ = Panels(*amx, panel, k);
+  }
   packed = std::move(result);
   return {};
 }

@@ -24,6 +24,7 @@ class PackedMatrix {
   DType dtype() const { return source_.dtype; }
   size_t bytes() const { return bytes_; }
   const Source& source() const { return source_; }
+  const Source& source_for_amx() const { return source_for_amx_; }
 
  private:
   friend Status Pack(const void*, const Layout&, int64_t, int64_t, const Target&, PackedMatrix&,
@@ -37,6 +38,7 @@ class PackedMatrix {
   int64_t n_ = 0;
   size_t bytes_ = 0;
   Source source_;
+  Source source_for_amx_;
   std::unique_ptr<std::byte, Free> memory_;
 };
 

@@ -2,27 +2,25 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "runtime/gemm/convert.h"
-#include "runtime/gemm/gemm.h"
 #include "runtime/gemm/kernels.h"
+#include "runtime/gemm/method.h"
+#include "runtime/gemm/packed_matrix.h"
 #include "runtime/target.h"
 
 namespace lanewise::gemm {
 namespace {
 
-// The most words in a block of K. Blocks decide the order of summation, so only K decides them.
-constexpr int64_t kBlockWords = 512;
 // The words of A that streaming converts at once, and its block where sums are spread over lanes.
 constexpr int64_t kStreamWords = 4096;
-constexpr int64_t kStreamRows = 16;
-static_assert(kMostFewColumns <= kStreamRows, "A swapped task must have all the rows");
 // Enough sums to hide the cost of calling the epilogue.
 constexpr int64_t kEpilogueSums = 4096;
 // Vector multiplications that repay one more thread: one that must be woken, and one that spins.
 constexpr double kWorkPerWorker = 16384;
 constexpr double kWorkPerAwakeWorker = 8192;
+// AMX takes about as long for so many rows as vectors take for one.
+constexpr int64_t kAmxSpeedup = 4;
 // The most for which planning takes a noticeable part of the time.
 constexpr int64_t kMostTinyWork = 32768;
 // Bands of A are a multiple of this, which every tile's height divides.
@@ -30,27 +28,18 @@ constexpr int64_t kBandRows = 24;
 // Rows of A over which converting a block of B costs little.
 constexpr int64_t kAmortizedRows = 96;
 constexpr int64_t kMaxPackedBytes = int64_t{32} << 20;
-// The shares of the L2 cache for a block of B (the next one arrives beside it), for streaming's
-// partial sums, and for a B that is small.
+// The shares of the L2 cache for a block of B (the next one arrives beside it), and for
+// streaming's partial sums.
 constexpr int64_t kBlockShare = 3;
 constexpr int64_t kTallShare = 2;
 constexpr int64_t kPartialShare = 8;
-constexpr int64_t kSmallShare = 4;
 
 constexpr int64_t Aligned(int64_t bytes) { return (bytes + kCacheLine - 1) & -kCacheLine; }
 
-double BytesOfB(const Schedule& s) {
-  return static_cast<double>(s.k) * static_cast<double>(s.n * SizeOf(s.b.dtype));
-}
-
-bool FitsLastCache(const Schedule& s, int64_t copies = 1) {
-  return BytesOfB(s) * static_cast<double>(std::max<int64_t>(copies, 4)) <=
-         static_cast<double>(CpuCapabilities().l3_bytes);
-}
-
 // The vector multiplications, or what takes as long: with few rows the time goes to reading B.
 double Work(const Schedule& s) {
-  return static_cast<double>(s.batches) * static_cast<double>(std::max<int64_t>(s.m, 3)) *
+  const int64_t rows = s.kernels->is_amx() ? s.m / kAmxSpeedup + 3 : std::max<int64_t>(s.m, 3);
+  return static_cast<double>(s.batches) * static_cast<double>(rows) *
          static_cast<double>(s.kernels->Vectors(s.n)) *
          static_cast<double>(s.kernels->Words(s.k) + 8);
 }
@@ -67,65 +56,6 @@ void ChooseWorkers(Schedule& s, Executor* executor) {
   s.workers = static_cast<int>(std::clamp(work / least, 1.0, most));
 }
 
-// Lets few columns trade places with many rows, if vectors can then be filled where A lies. Along
-// K that changes the order of summation, so packed weights decide it whatever M and the variant.
-void ConsiderSwap(Schedule& s, const Problem& problem, const Target& target,
-                  std::optional<Variant>& variant) {
-  const bool packed = problem.packed_b != nullptr;
-  if (s.m == 0 || s.k == 0 || (packed ? s.b.packed() : !HasFewColumns(*s.kernels, s.n))) return;
-  const Kernels& swapped = FindKernels(target, s.b.dtype, s.a.dtype, s.sum_type);
-  const Reader reader = FindReader(swapped, s.a);
-  if (reader.stream_along != nullptr) {
-    // Columns that are not contiguous take a while to convert.
-    const bool repays = s.b.lines_contiguous() ? s.m > s.n : s.m >= 4 * (s.n + 1);
-    const bool may_stream = variant.value_or(Variant::kStreaming) == Variant::kStreaming;
-    if (!packed && !(repays && may_stream && IsNarrow(*s.kernels, s.n, s.k))) return;
-    variant = Variant::kStreaming;
-    // A dot product is the same either way round.
-    if (s.m <= s.n && FindReader(*s.kernels, s.b).stream_along != nullptr) return;
-  } else if (reader.stream_across == nullptr || s.m < 2 * s.n) {
-    if (packed) variant = Variant::kPacked;
-    return;
-  }
-  s.swapped = true;
-  s.transposed =
-      !(s.n == 1 && s.delivery == Delivery::kDirect && s.c_row_stride == swapped.word_bytes);
-  s.writes_output = s.delivery == Delivery::kDirect;
-  if (s.transposed) s.delivery = Delivery::kBlocks;
-  std::swap(s.m, s.n);
-  std::swap(s.a, s.b);
-  s.kernels = &swapped;
-}
-
-Variant ChooseVariant(const Schedule& s, const Reader& reader) {
-  const Kernels& kernels = *s.kernels;
-  const bool small = BytesOfB(s) * kSmallShare <= static_cast<double>(CpuCapabilities().l2_bytes);
-  const bool in_place = ReadsInPlace(kernels, s.b, Variant::kSmall);
-  if (in_place && s.b.packed()) {
-    // Panels are contiguous, so the hardware prefetches them well enough for one strip of rows, or
-    // from a cache.
-    if (small || s.m <= kernels.tile_rows || (s.m <= kStreamRows && FitsLastCache(s)))
-      return Variant::kSmall;
-    return s.m < 2 * kernels.tile_rows ? Variant::kStreaming : Variant::kPacked;
-  }
-  if (s.m <= kStreamRows) {
-    // Along columns, each sum ends in a reduction across lanes, which a short K cannot repay. The
-    // tiles, for their part, spend whole vectors on the columns.
-    const int64_t words_for_each = kernels.has_masks ? 8 : 24;
-    const int64_t columns = std::min(s.n, kernels.panel_columns());
-    if (reader.stream_along != nullptr &&
-        kernels.Words(s.k) * kernels.Vectors(columns) * kernels.lanes >=
-            words_for_each * s.m * columns) {
-      return Variant::kStreaming;
-    }
-    // The tiles read a B of short rows nearly in memory order too.
-    if (in_place && (small || s.n <= 2 * kernels.panel_columns())) return Variant::kSmall;
-    if (reader.stream_across != nullptr && (!small || (s.m <= 4 && s.n >= kernels.panel_columns())))
-      return Variant::kStreaming;
-  }
-  return small ? Variant::kSmall : Variant::kPacked;
-}
-
 // What streaming along K needs for `rows`: a panel of sums and a copy of A for each.
 int64_t DotBytes(const Kernels& kernels, int64_t rows, int64_t depth) {
   return Aligned(rows *
@@ -137,7 +67,7 @@ bool PlanInPlace(Schedule& s, const Reader& reader) {
   const Kernels& kernels = *s.kernels;
   const bool streams = s.variant == Variant::kStreaming;
   if (s.batches == 0 || s.m == 0 || s.n == 0 || s.k == 0 || s.m * s.n > kEpilogueSums ||
-      kernels.Words(s.k) > (streams ? kStreamWords : kBlockWords) ||
+      kernels.Words(s.k) > (streams ? kStreamWords : MostBlockWords(s)) ||
       Work(s) >= kMostTinyWork * static_cast<double>(s.batches) ||
       (s.workers > 1 && s.batches < 4 * s.workers)) {
     return false;
@@ -165,9 +95,10 @@ bool PlanInPlace(Schedule& s, const Reader& reader) {
 void ChooseDepths(Schedule& s, const Reader& reader) {
   const Kernels& kernels = *s.kernels;
   const int64_t words = kernels.Words(s.k);
-  const int64_t block = words <= kBlockWords
-                            ? kBlockWords
-                            : RoundUp(DivideUp(words, DivideUp(words, kBlockWords)), kSweepWords);
+  const int64_t most = MostBlockWords(s);
+  const int64_t block = words <= most ? most
+                                      : RoundUp(DivideUp(words, DivideUp(words, most)),
+                                                kernels.is_amx() ? kAmxSide : kSweepWords);
   s.a_depth = s.block_depth = block * kernels.group;
   if (s.variant != Variant::kStreaming) return;
   if (reader.stream_along != nullptr) {
@@ -209,11 +140,12 @@ void ChooseTasks(Schedule& s, int64_t max_rows, int64_t max_columns, bool split_
   const int64_t extra_rows = s.variant == Variant::kSmall && s.m > kStreamRows ? 1 : 8;
   const int64_t extra_columns = 8 + 4096 / (kernels.Words(s.k) + 1);
   double best = 0;
-  // The rows of a swapped schedule are the caller's columns, which stay together.
-  const int64_t most_row_ways = s.swapped ? 1 : ways;
+  // The rows of a swapped schedule are the caller's columns, which stay together if they are few.
+  const int64_t most_row_ways = s.swapped && !kernels.is_amx() ? 1 : ways;
   for (int64_t row_ways = split_columns ? 1 : ways; row_ways <= most_row_ways; ++row_ways) {
     if (ways % row_ways != 0) continue;
-    const int64_t rows = DivideUp(s.m, RoundUp(DivideUp(s.m, max_rows), row_ways));
+    const int64_t share = DivideUp(s.m, RoundUp(DivideUp(s.m, max_rows), row_ways));
+    const int64_t rows = kernels.is_amx() ? std::min(RoundUp(share, kAmxSide), s.m) : share;
     const int64_t width =
         RoundUp(DivideUp(columns, RoundUp(DivideUp(columns, max_columns), ways / row_ways)),
                 kernels.panel_columns());
@@ -261,8 +193,9 @@ void ChooseBlocks(Schedule& s, const Reader& reader) {
   // one, to use all of each cache line.
   const int64_t band = std::max(kEpilogueSums / std::max<int64_t>(s.epilogue_columns, 1),
                                 s.a.lines_contiguous() ? 1 : kAmortizedRows / 2);
+  const int64_t multiple = kernels.is_amx() ? 2 * kAmxSide : kBandRows;
   s.epilogue_rows = std::min(
-      s.task_rows, streaming ? kStreamRows : RoundUp(std::min(band, kAmortizedRows), kBandRows));
+      s.task_rows, streaming ? kStreamRows : RoundUp(std::min(band, kAmortizedRows), multiple));
 }
 
 // The whole problem as one block, with none of the arithmetic above.
@@ -290,7 +223,7 @@ void SizeBuffers(Schedule& s, bool shared_b) {
       s.pack_b_first ? Aligned(kernels.PanelCount(s.n) * words * kernels.panel_row_bytes()) : 0;
 
   s.a_stride = PaddedRowBytes(kernels, kernels.Words(std::min(s.k, s.a_depth)));
-  s.a_bytes = s.epilogue_rows * s.a_stride;
+  s.a_bytes = RoundUp(s.epilogue_rows, kernels.is_amx() ? kAmxSide : 1) * s.a_stride;
   s.staging_bytes = StagingBytes(kernels);
   // Streaming keeps partial sums where the others keep B. In place, B's ragged edge is converted.
   const int64_t b_rows = streaming ? s.task_rows : kernels.Words(std::min(s.k, s.block_depth));
@@ -303,7 +236,8 @@ void SizeBuffers(Schedule& s, bool shared_b) {
   s.gathered_bytes = s.gather_rows ? s.batches * s.m * s.sums_stride : 0;
   const bool has_own_sums = !s.direct() && !s.gather_rows;
   s.sums_bytes = has_own_sums ? (s.keep_sums ? s.task_rows : s.epilogue_rows) * s.sums_stride : 0;
-  s.transpose_bytes = s.transposed ? Aligned(s.m * s.epilogue_columns * kernels.word_bytes) : 0;
+  s.transpose_bytes =
+      s.transposed ? Aligned(s.epilogue_rows * s.epilogue_columns * kernels.word_bytes) : 0;
   s.worker_bytes = s.a_bytes + s.b_bytes + s.staging_bytes + s.sums_bytes + s.transpose_bytes;
   s.total_bytes = s.packed_b_bytes + s.gathered_bytes + s.workers * s.worker_bytes;
 }
@@ -320,8 +254,8 @@ void ChoosePrefetch(Schedule& s, const Reader& reader, const Target& target, boo
   const bool hardware_keeps_up =
       ((s.m <= 2 || s.in_place) && s.b_fits_cache) ||
       (s.m == 1 && reader.stream_across != nullptr && target.vector_bytes < kCacheLine);
-  s.prefetch =
-      s.variant == Variant::kPacked || (s.variant == Variant::kStreaming && !hardware_keeps_up);
+  s.prefetch = (s.variant == Variant::kPacked && !s.kernels->is_amx()) ||
+               (s.variant == Variant::kStreaming && !hardware_keeps_up);
 }
 
 [[gnu::noinline]] void PlanTasks(Schedule& s, const Reader& reader, bool shared_b) {
@@ -353,27 +287,9 @@ void Plan(const Problem& problem, const Target& target, std::optional<Variant> v
             : Unpacked(problem.b.dtype, s.n, problem.b.column_stride, s.k, problem.b.row_stride);
   s.delivery = problem.delivery;
   s.c_row_stride = problem.c_row_stride;
-  s.sum_type = SumType(s.a.dtype, s.b.dtype, s.k, problem.wide_sums);
-  s.kernels = &FindKernels(target, s.a.dtype, s.b.dtype, s.sum_type);
-  s.in_place = s.swapped = s.transposed = false;
-  // Partial sums need their full width, so only a single block of K is rounded as it is stored.
-  if (s.delivery == Delivery::kRounded &&
-      !(s.kernels->rounds && s.kernels->Words(s.k) <= kBlockWords)) {
-    s.delivery = Delivery::kBlocks;
-  }
-  s.writes_output = s.direct();
-  ConsiderSwap(s, problem, target, variant);
-
-  const Reader reader = FindReader(*s.kernels, s.b);
-  s.variant = variant.has_value() ? *variant : ChooseVariant(s, reader);
-  const bool can_stream =
-      (reader.stream_across != nullptr || reader.stream_along != nullptr) && s.k > 0 && s.n > 0;
-  if (s.variant == Variant::kStreaming && !can_stream) s.variant = Variant::kPacked;
-  if (s.variant == Variant::kStreaming && s.delivery == Delivery::kRounded) {
-    s.delivery = Delivery::kBlocks;
-    s.writes_output = false;
-  }
+  ChooseMethod(problem, target, variant, s);
   ChooseWorkers(s, executor);
+  const Reader reader = FindReader(*s.kernels, s.b);
   const bool shared_b = !s.swapped && (problem.shared_b || problem.packed_b != nullptr);
   if (!PlanInPlace(s, reader)) PlanTasks(s, reader, shared_b);
   ChoosePrefetch(s, reader, target, shared_b);

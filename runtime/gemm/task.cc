@@ -235,6 +235,26 @@ int64_t TileHeight(int64_t rows_left, int64_t most) {
   }
 }
 
+// The same for AMX, whose B is always in panels.
+void MultiplyBandWithAmx(const Task& task, Span rows, const BlockOfB& b, Span columns, Span depth) {
+  const Schedule& s = task.schedule;
+  const BandOfA a =
+      FetchA(task, rows, depth, AmxReadsAInPlace(*s.kernels, task.a, rows, depth, columns.count));
+  const Rows<std::byte> sums = SumsAt(task, rows.first, columns.first);
+  s.kernels->amx_band({.a = a.data,
+                       .a_stride = rows.count == 1 ? 0 : a.stride,  // One row fills a square.
+                       .rows = rows.count,
+                       .b = b.data,
+                       .panel_stride = b.panel_stride,
+                       .columns = columns.count,
+                       .words = s.kernels->Words(depth.count),
+                       .c = sums.data,
+                       .c_stride = sums.stride,
+                       .accumulate = depth.first > 0,
+                       .rounds = s.delivery == Delivery::kRounded,
+                       .is_first = rows.first == task.rows.first});
+}
+
 // Multiplies the first blocks of K several at a time, if the task has so few sums that each would
 // wait for its own last product. Returns the depth that it reached, which is less than K.
 int64_t MultiplyDeeply(const Task& task) {
@@ -343,10 +363,13 @@ void RunTiles(const Task& task) {
       const bool a_in_place = ReadsAInPlace(*s.kernels, task.a, depth.count, columns.count);
       for (int64_t row = task.rows.first; row < task.rows.end(); row += s.epilogue_rows) {
         const Span band = Part(task.rows, row, s.epilogue_rows);
-        const BandOfA a = FetchA(task, band, depth, a_in_place);
-        const Rows<std::byte> sums = SumsAt(task, row, columns.first);
-        MultiplyBand(s, a, band.count, b, depth, sums, RowOffsets(task, a, band.count, depth.count),
-                     lookahead);
+        if (s.kernels->is_amx()) {
+          MultiplyBandWithAmx(task, band, b, columns, depth);
+        } else {
+          const BandOfA a = FetchA(task, band, depth, a_in_place);
+          MultiplyBand(s, a, band.count, b, depth, SumsAt(task, row, columns.first),
+                       RowOffsets(task, a, band.count, depth.count), lookahead);
+        }
         if (last) Finish(task, band);
       }
     } while (depth.end() < s.k);

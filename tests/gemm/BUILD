@@ -1,6 +1,7 @@
 cc_test(
     name = "gemm_test",
     srcs = [
+        "amx_test.cc",
         "gemm_test.cc",
         "prepare_test.cc",
         "testing.cc",

@@ -8,6 +8,7 @@
 #include <memory>
 #include <random>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -172,6 +173,22 @@ TEST_P(GemmTest, ShapesLargerThanTheCaches) {
   ExpectExact(kU8, kU8, 2500, 3, 300);
 }
 
+TEST_P(GemmTest, EveryEdgeOfAmxSquares) {
+  if (!GetParam().amx) GTEST_SKIP() << "only AMX has squares";
+  const std::array<int64_t, 10> sizes = {1, 5, 15, 16, 17, 32, 48, 61, 97, 288};
+  const std::array<int64_t, 7> words = {9, 16, 17, 48, 79, 160, 1040};
+  for (const auto& [a, b] : kMainTypes) {
+    for (int i = 0; i < 120 && SizeOf(a) < 4 && a != kF16; ++i) {
+      const auto order = [&] { return i % 4 == 0 ? AnyOrder() : static_cast<Order>(Below(2)); };
+      const int64_t k = words[Below(7)] * 4 / SizeOf(a) - (i % 3 == 0 ? Below(4) : 0);
+      const int64_t m = sizes[Below(k > 2000 ? 8 : 10)];
+      ExpectExact(a, b, m, sizes[Below(10)], k, order(), order());
+      ASSERT_FALSE(HasFatalFailure());
+    }
+  }
+  ExpectExact(kU8, kI8, 40, 2500, 4200, Order::kRows, Order::kColumns);
+}
+
 TEST_P(GemmTest, EmptySizes) {
   for (const DType type : {kF32, kBF16, kI8}) {
     for (int zeros = 1; zeros < 8; ++zeros) {
@@ -219,8 +236,15 @@ TEST_P(GemmTest, Batches) {
 
 TEST_P(GemmTest, ThreadsShareTheWorkAndKeepTheBits) {
   // Few rows are shared by columns, even where an epilogue needs them whole, and many by rows.
-  for (const auto& [m, n] : {std::pair{int64_t{3}, 33 * Lanes()}, {int64_t{110}, Lanes() + 1}}) {
-    Matrix a(kF32, m, 530), b(kF32, 530, n, m == 3 ? Order::kRows : Order::kColumns);
+  std::vector<std::tuple<DType, int64_t, int64_t, Order>> cases = {
+      {kF32, 3, 33 * Lanes(), Order::kRows}, {kF32, 110, Lanes() + 1, Order::kColumns}};
+  for (const Order order : {Order::kRows, Order::kColumns}) {
+    for (const int64_t m : {5, 40, 150}) {
+      if (GetParam().amx) cases.emplace_back(kBF16, m, 650, order);
+    }
+  }
+  for (const auto& [type, m, n, order] : cases) {
+    Matrix a(type, m, 530), b(type, 530, n, order);
     a.FillWithFractions(1);
     b.FillWithFractions(2);
     PretendThreads one(1), three(3);
@@ -258,7 +282,7 @@ TEST_P(GemmTest, PackedWeightsGiveARowTheSameBitsAloneAndInEveryVariant) {
 TEST_P(GemmTest, ReadsWeightsPackedForAnotherTarget) {
   for (const Target& other : SupportedTargets()) {
     for (const auto& [a_type, b_type] : kMainTypes) {
-      Matrix a(a_type, 2, 13), b(b_type, 13, 70);
+      Matrix a(a_type, GetParam().amx ? 30 : 2, 67), b(b_type, 67, 70);
       const PackedMatrix packed = Packed(b.FillWithIntegers(5), other);
       Problem problem = ProblemOf(a.FillWithIntegers(6), b);
       problem.packed_b = &packed;
@@ -293,10 +317,13 @@ TEST_P(GemmTest, InfinityStaysInItsRowAndColumn) {
   constexpr double kInf = std::numeric_limits<double>::infinity();
   for (const DType type : {kF32, kBF16}) {
     for (const Order order : {Order::kRows, Order::kColumns}) {
-      Matrix a(type, 3, 5), b(type, 5, 3, order);
-      a.Fill([](int64_t i, int64_t) { return i == 1 ? kInf : 1; });
-      b.Fill([](int64_t, int64_t j) { return j == 1 ? kInf : 1; });
-      ExpectProduct(a, b, {5, kInf, 5, kInf, kInf, kInf, 5, kInf, 5});
+      for (const int64_t k : {5, 37}) {
+        Matrix a(type, 3, k), b(type, k, 4, order);
+        a.Fill([](int64_t i, int64_t) { return i == 1 ? kInf : 1; });
+        b.Fill([](int64_t, int64_t j) { return j == 1 ? kInf : 1; });
+        const auto sum = static_cast<double>(k);
+        ExpectProduct(a, b, {sum, kInf, sum, sum, kInf, kInf, kInf, kInf, sum, kInf, sum, sum});
+      }
     }
   }
 }
@@ -314,7 +341,8 @@ TEST_P(GemmTest, RoundsToBF16OrLeavesThatToTheEpilogue) {
                                 {8, Lanes(), 41},
                                 {13, 6 * Lanes() + 1, 30},
                                 {101, 9 * Lanes(), 22},
-                                {2, 9, 1026}}) {
+                                {40, 11, 100},
+                                {2, 9, 2050}}) {
     Matrix a(kBF16, m, k), b(kBF16, k, n);
     const Sums exact = Reference(a.FillWithIntegers(1), b.FillWithIntegers(2));
     Sums rounded = exact;
@@ -383,9 +411,20 @@ TEST_P(GemmTest, WideSums) {
   EXPECT_EQ(Multiply(problem, GetParam(), {}, a, b), Sums{1 + 0x1p-40});
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, GemmTest,
-                         testing::ValuesIn(SupportedTargets().begin(), SupportedTargets().end()),
-                         [](const auto& info) { return std::string(info.param.name); });
+// A target that has AMX is also tested without, as other CPUs run it.
+std::vector<Target> TestedTargets() {
+  std::vector<Target> targets;
+  for (Target target : SupportedTargets()) {
+    targets.push_back(target);
+    if (std::exchange(target.amx, false)) targets.push_back(target);
+  }
+  return targets;
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, GemmTest, testing::ValuesIn(TestedTargets()),
+                         [](const auto& info) {
+                           return std::string(info.param.name) + (info.param.amx ? "_AMX" : "");
+                         });
 
 }  // namespace
 }  // namespace lanewise::gemm

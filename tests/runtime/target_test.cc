@@ -113,6 +113,7 @@ TEST(CpuCapabilities, DescribeTheBestTarget) {
   EXPECT_EQ(capabilities.fma, best != "SSE2" && best != "EMU128");
   EXPECT_EQ(capabilities.bf16_dot, has_both_dots);
   EXPECT_EQ(capabilities.int8_dot, has_both_dots || best == "SVE");
+  EXPECT_TRUE(!capabilities.amx || best == "AVX3_ZEN4");
   EXPECT_GE(capabilities.l1_bytes, 4096);
   EXPECT_GE(capabilities.l2_bytes, capabilities.l1_bytes);
   EXPECT_GE(capabilities.l3_bytes, capabilities.l2_bytes);

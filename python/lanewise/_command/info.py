@@ -6,7 +6,7 @@ from lanewise._compiler import CompileError, find_compiler
 
 def info() -> None:
     cpu = _core.capabilities()
-    features = ("fma", "bf16_dot", "int8_dot", "atomic_64")
+    features = ("fma", "bf16_dot", "int8_dot", "amx", "atomic_64")
     compiled = _core.compiled_targets()
     rows = {
         "version": __version__,
