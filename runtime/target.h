@@ -1,6 +1,7 @@
 // The instruction sets that kernels are compiled for, and what this CPU can do.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -41,5 +42,10 @@ struct Capabilities {
 };
 
 const Capabilities& CpuCapabilities();
+
+// How much of the last level of cache a call can count on. One of hundreds of MiB is shared by
+// dozens of cores, often those of other virtual machines, and serves each little faster than
+// memory.
+inline int64_t UsableL3Bytes() { return std::min(CpuCapabilities().l3_bytes, int64_t{32} << 20); }
 
 }  // namespace lanewise

@@ -55,7 +55,7 @@ Status Schedule::Decide() {
   element_bytes_ = static_cast<int64_t>(std::bit_floor<uint64_t>(element_bytes_));
   const int64_t distinct = (pairs_ ? layout.outer.last().size : rows_) * row_length_;
   beyond_l2_ = distinct > (4 * kL2TileBytes >> std::countr_zero<uint64_t>(element_bytes_));
-  beyond_l3 = beyond_l2_ && distinct > CpuCapabilities().l3_bytes / element_bytes_;
+  beyond_l3 = beyond_l2_ && distinct > UsableL3Bytes() / element_bytes_;
   revisits_ = stage.counts || std::ranges::count(stage.steps, true, &Step::is_pass) > 1;
 
   const double nanoseconds = static_cast<double>(rows_ * std::max<int64_t>(row_length_, 1)) *

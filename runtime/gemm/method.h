@@ -21,7 +21,7 @@ inline double BytesOfB(const Schedule& s) {
 
 inline bool FitsLastCache(const Schedule& s, int64_t copies = 1) {
   return BytesOfB(s) * static_cast<double>(std::max<int64_t>(copies, 4)) <=
-         static_cast<double>(CpuCapabilities().l3_bytes);
+         static_cast<double>(UsableL3Bytes());
 }
 
 // Given the sizes, operands and delivery of `problem` in `s`, sets the kernels, the variant and

@@ -38,7 +38,7 @@ TEST(Huge, AMeanDownColumnsKeepsItsPrecision) {
 // Beyond the cache, the middle of each row is stored in another way than its ends.
 TEST(Huge, RowsThatStartAnywhereInACacheLineAreStoredWhole) {
   constexpr int64_t kLength = 1001;
-  const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 4 + 100;
+  const int64_t rows = Depth() == 0 ? 100 : UsableL3Bytes() / kLength / 4 + 100;
   std::vector<float> x(rows * kLength);
   for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i % 4093);
   for (const Target& target : Targets()) {
@@ -56,7 +56,7 @@ TEST(Huge, RowsThatStartAnywhereInACacheLineAreStoredWhole) {
 
 TEST(Huge, LookedUpRowsAreStoredWholeAtAnyAlignment) {
   constexpr int64_t kLength = 48, kKinds = 5;
-  const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 4 + 100;
+  const int64_t rows = Depth() == 0 ? 100 : UsableL3Bytes() / kLength / 4 + 100;
   std::vector<float> table(kKinds * kLength), memory(rows * kLength + 32);
   std::iota(table.begin(), table.end(), 1.0F);
   std::vector<int64_t> indices(rows);
@@ -77,7 +77,7 @@ TEST(Huge, LookedUpRowsAreStoredWholeAtAnyAlignment) {
 
 TEST(Huge, RowsOfOneCacheLineAreStoredWhole) {
   constexpr int64_t kLength = 64;
-  const int64_t rows = Depth() == 0 ? 100 : CpuCapabilities().l3_bytes / kLength / 8 + 100;
+  const int64_t rows = Depth() == 0 ? 100 : UsableL3Bytes() / kLength / 8 + 100;
   const std::vector<double> x(rows * kLength, 1);
   for (const Target& target : Targets()) {
     std::vector<uint8_t> y(rows * (kLength + 1));
@@ -91,7 +91,7 @@ TEST(Huge, RowsOfOneCacheLineAreStoredWhole) {
 // Lanes then run across the rows, whose stores bypass the cache only if they are aligned.
 TEST(Huge, ColumnsAreStoredWholeAtAnyAlignment) {
   constexpr int64_t kLength = 37;
-  const int64_t rows = 1001 + (Depth() == 0 ? 0 : CpuCapabilities().l3_bytes / kLength / 256 * 64);
+  const int64_t rows = 1001 + (Depth() == 0 ? 0 : UsableL3Bytes() / kLength / 256 * 64);
   std::vector<int8_t> q(kLength * rows);
   std::vector<float> scale(rows);
   for (size_t i = 0; i < q.size(); ++i) q[i] = static_cast<int8_t>(i % 101);
