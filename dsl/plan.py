@@ -102,8 +102,8 @@ def plan_kernel(kernel: Kernel) -> tuple[Plan, ...]:
 def _plan_instance(kernel: Kernel, instance: Instance) -> Plan:
     instance = find_product(instance)
     wide = _lower_and_arrange(kernel, instance)
-    for limit in limits_to_try(instance) if wide.wide_passes else ():
-        narrowed = narrow_integers(instance, limit)
+    for limits in limits_to_try(instance) if wide.wide_passes else ():
+        narrowed = narrow_integers(instance, limits)
         if narrowed.stores == instance.stores:
             continue
         with suppress(PlanError):  # Its extra values may pass a limit.

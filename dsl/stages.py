@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dsl.ir import Axes, Instance, Kernel, Lookup, Node, Reduction, Store, in_order, needed
+from dsl.line_sums import line_sums, made_of
 from dsl.ops import Kind, Op
 
 # A value that takes this many instructions is kept for a later pass rather than computed again.
@@ -25,6 +26,12 @@ class Stage:
     imports: list[Node] = field(default_factory=list)  # Values of earlier stages.
     exports: list[Node] = field(default_factory=list)  # Its own, that later stages read.
     product: Node | None = None  # If it is the epilogue of this matrix product.
+    is_for_line_sums: bool = False  # Its reducer is one of `line_sums`.
+
+    @property
+    def sums_lines(self) -> bool:
+        """Whether it does nothing else, so that a packed matrix can stand in for it."""
+        return self.is_for_line_sums and not self.stores and self.exports == self.reducers
 
     @property
     def axes(self) -> Axes:
@@ -53,7 +60,9 @@ class Splitter:
         self._exclusive: Axes = frozenset()  # The axes that only one of its factors has.
         self._hoisted: dict[Node, int] = {}  # The stage of each.
         self._latest.update(dict.fromkeys(self._nodes, -1))
+        self._line_sums = line_sums(self._nodes)
         self._late = _following(self._nodes, Kind.REDUCER).intersection(hoisted)
+        self._late |= made_of(self._line_sums, self._nodes)
         early = [node for node in hoisted if node not in self._late]
         for axes in sorted(dict.fromkeys(node.axes for node in early), key=len):
             self._hoist([node for node in early if node.axes == axes])
@@ -66,6 +75,10 @@ class Splitter:
             if node.op is Op.PRODUCT:
                 self._prepare_factors(node)
                 by_axes.clear()
+            elif node in self._line_sums:
+                latest = len(self._stages)
+                stage = Stage(node.axes, reduced_axes(node), [node], is_for_line_sums=True)
+                self._stages.append(stage)
             elif node.op.kind is Kind.REDUCER:
                 key = node.axes, self._inner_axes(node)
                 if key not in by_axes or by_axes[key] < latest:
@@ -149,7 +162,10 @@ class Splitter:
         latest = self._latest[node]
         if latest < 0 or node in self._sees_product:
             return None
-        return latest if node.axes == self._stages[latest].outer else None
+        stage = self._stages[latest]
+        if stage.is_for_line_sums and node not in stage.reducers:
+            return None
+        return latest if node.axes == stage.outer else None
 
     def _needed(self, number: int, roots: list[Node]) -> tuple[list[Node], list[Node]]:
         def is_given(node: Node) -> bool:

@@ -136,6 +136,7 @@ class Tables:
             needs_elements=bool(reducers - {Op.SUM}),
             walks_across=walks_across(plan),
             is_pairwise=sharing.is_pairwise(plan),
+            sums_lines=plan.stage.sums_lines,
             product="&kProduct" if plan.factors else None,
             last_copy=_last_copy(plan),
         )

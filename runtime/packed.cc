@@ -20,6 +20,7 @@ constexpr Kernel kPack = {"", "pack", "", "", "", kAxes, kParameters, {}, {}, {}
 
 PackedArray::~PackedArray() {
   for (const auto& form : forms_) delete form.load();
+  for (const auto& sums : line_sums_) delete[] sums.load();
 }
 
 Status PackedArray::Form(int depth, const Target& target, Executor* executor,
@@ -33,6 +34,26 @@ Status PackedArray::Form(int depth, const Target& target, Executor* executor,
   // No lock, which a fork could leave held: if two threads race, one's work is dropped.
   if (forms_[depth].compare_exchange_strong(form, made.get())) form = made.release();
   return {};
+}
+
+const int64_t* PackedArray::LineSums(int depth) const {
+  const int64_t* sums = line_sums_[depth].load();
+  if (sums != nullptr) return sums;
+  std::unique_ptr<int64_t[]> made(new (std::nothrow) int64_t[shape_[1 - depth]]());
+  if (made == nullptr) return nullptr;
+  const auto add = [&](const auto* element) {
+    for (int64_t row = 0; row < shape_[0]; ++row) {
+      for (int64_t column = 0; column < shape_[1]; ++column) {
+        made[depth == 0 ? column : row] += *element++;
+      }
+    }
+  };
+  if (dtype_ == DType::kI8) {
+    add(reinterpret_cast<const int8_t*>(elements_.get()));
+  } else {
+    add(reinterpret_cast<const uint8_t*>(elements_.get()));
+  }
+  return line_sums_[depth].compare_exchange_strong(sums, made.get()) ? made.release() : sums;
 }
 
 Status Pack(const Array& matrix, std::shared_ptr<const PackedArray>& packed) {

@@ -39,6 +39,10 @@ class PackedArray {
   Status Form(int depth, const Target& target, Executor* executor,
               const gemm::PackedMatrix*& form) const;
 
+  // For a matrix of bytes: the sum along axis `depth` at each position of the other. Null without
+  // the memory for it.
+  const int64_t* LineSums(int depth) const;
+
  private:
   friend Status Pack(const Array& matrix, std::shared_ptr<const PackedArray>& packed);
   PackedArray() = default;
@@ -49,6 +53,7 @@ class PackedArray {
   std::array<int64_t, 2> strides_ = {};
   std::unique_ptr<std::byte[]> elements_;
   mutable std::array<std::atomic<const gemm::PackedMatrix*>, 2> forms_ = {};
+  mutable std::array<std::atomic<const int64_t*>, 2> line_sums_ = {};
 };
 
 // Copies `matrix`, which has two axes.

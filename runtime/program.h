@@ -166,6 +166,7 @@ struct Stage {
   bool needs_elements = false;       // Has a reducer with no answer for an empty row.
   bool walks_across = false;         // Its passes have `across` functions.
   bool is_pairwise = false;          // It reduces, and each array's elements serve many rows.
+  bool sums_lines = false;           // It only sums a matrix of bytes into an i64 temporary.
   const Product* product = nullptr;  // At most one stage has one.
   std::optional<SlotCopy> last_copy = std::nullopt;
 };

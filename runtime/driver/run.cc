@@ -11,6 +11,7 @@
 #include "runtime/driver/schedule.h"
 #include "runtime/driver/steady_executor.h"
 #include "runtime/driver/worker.h"
+#include "runtime/packed.h"
 #include "runtime/scratch.h"
 
 namespace lanewise {
@@ -84,6 +85,20 @@ bool RunAsOneTile(const Context& context, const Stage& stage) {
   return true;
 }
 
+// Takes the result of a stage that sums a packed matrix from that matrix, which keeps it.
+bool CopyLineSums(const Binding& binding, const Stage& stage) {
+  if (!stage.sums_lines) return false;
+  const std::span<const Slot> arrays = stage.slots.first(stage.arrays);
+  const size_t id = std::ranges::find(arrays, true, &Slot::read)->id;
+  const PackedArray* packed = binding.array(id).packed;
+  if (packed == nullptr) return false;
+  const int64_t* sums = packed->LineSums(binding.axes(id)[0] == stage.inner[0] ? 0 : 1);
+  if (sums == nullptr) return false;
+  const Array& result = binding.array(std::ranges::find(arrays, true, &Slot::written)->id);
+  std::copy_n(sums, result.shape[0], static_cast<int64_t*>(result.data));
+  return true;
+}
+
 Status RunStages(Context context, const Program& program, Binding& binding) {
   SteadyExecutor executor(context.executor);
   context.executor = &executor;
@@ -108,7 +123,8 @@ Status RunStages(Context context, const Program& program, Binding& binding) {
   LANEWISE_RETURN_IF_ERROR(scratch.Reserve(most));
 
   for (const Stage& stage : program.stages) {
-    if (!HasWork(binding, stage) || RunAsOneTile(context, stage)) continue;
+    if (!HasWork(binding, stage) || CopyLineSums(binding, stage) || RunAsOneTile(context, stage))
+      continue;
     if (stage.product != nullptr) {
       matmul->Run();
       continue;

@@ -120,6 +120,23 @@ def shifted(a: u8[m, k], b: u8[k, n], zero: int, y: Out[i64[m, n]]):
     }
 
 
+@pytest.mark.parametrize(
+    ("b_zero", "most_terms"), [("", 1 << 15), ("- b_zero", 1 << 13)], ids=["one", "two"]
+)
+def test_zero_points_leave_a_short_product_in_32_bit_lanes(b_zero, most_terms):
+    text = f"""
+@kernel
+def shifted(a: u8[m, k], b: i8[k, n], b_zero: i8[n], zero: int, y: Out[f32[m, n]]):
+    y = f32(sum((a - zero) * (b {b_zero}), over=k)) * 0.5
+"""
+    (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
+    epilogues = [each.stages[-1].passes[0] for each in (plan, plan.narrow)]
+    assert [step.is_wide for step in epilogues] == [True, False]
+    assert plan.narrow.stages[0].stage.sums_lines
+    guards = [condition.holds for condition in plan.narrow.instance.asserts]
+    assert {guard.args[1].attr for guard in guards if guard.args[0].op is Op.SIZE} == {most_terms}
+
+
 def test_a_narrow_plan_that_suits_every_call_is_the_only_one():
     plan = planned("y = x < k", ("u8", "bool"))
     assert (plan.wide_passes, plan.narrow) == (0, None)
