@@ -22,15 +22,17 @@ def line_sums(nodes: list[Node]) -> set[Node]:
     }
 
 
-def made_of(sums: set[Node], nodes: list[Node]) -> set[Node]:
-    """The last values that follow from `sums` before they spread along a further axis."""
+def made_of(sums: set[Node], nodes: list[Node], after_product: set[Node]) -> set[Node]:
+    """The last values that follow from `sums` before they meet the product or a further axis."""
     following = set(sums)
     last: set[Node] = set()
     for node in nodes:
-        sources = following.intersection(node.args)
-        last.update(source for source in sources if source.axes != node.axes)
-        if node.op.kind is Kind.ELEMENTWISE and any(s.axes == node.axes for s in sources):
-            following.add(node)
+        for source in following.intersection(node.args):
+            is_alike = node.op.kind is Kind.ELEMENTWISE and node.axes == source.axes
+            if is_alike and node not in after_product:
+                following.add(node)
+            else:
+                last.add(source)
     return last - sums
 
 

@@ -62,7 +62,7 @@ class Splitter:
         self._latest.update(dict.fromkeys(self._nodes, -1))
         self._line_sums = line_sums(self._nodes)
         self._late = _following(self._nodes, Kind.REDUCER).intersection(hoisted)
-        self._late |= made_of(self._line_sums, self._nodes)
+        self._late |= made_of(self._line_sums, self._nodes, _following(self._nodes, Kind.MATMUL))
         early = [node for node in hoisted if node not in self._late]
         for axes in sorted(dict.fromkeys(node.axes for node in early), key=len):
             self._hoist([node for node in early if node.axes == axes])

@@ -12,12 +12,14 @@
 #include "hwy/highway.h"
 // clang-format on
 
+// Its guard counts on being included for every target.
+#include "runtime/gemm/vectors-inl.h"
+
 #if HWY_TARGET == HWY_AVX3_ZEN4
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/gemm/amx_instructions.h"
-#include "runtime/gemm/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::gemm::HWY_NAMESPACE {

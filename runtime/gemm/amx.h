@@ -9,6 +9,9 @@
 
 namespace lanewise::gemm {
 
+// Packed weights with fewer columns are left to vectors.
+inline constexpr int64_t kFewestAmxColumns = 4;
+
 // The kernels that multiply `a` by `b` into f32 or i32 with AMX. Null for types that it lacks, and
 // where the target or the system rules it out. Their panels are one vector wide if that holds
 // all of B's `columns`.

@@ -34,9 +34,9 @@ struct Threshold {
 };
 // Intel's dot instruction takes several times as long for bf16 as for bytes.
 constexpr Threshold kForBF16 = {3, 2, 4, 2048};
-constexpr Threshold kForBytes = {5, 4, 16, 32768};
+constexpr Threshold kForBytes = {5, kFewestAmxColumns, 16, 32768};
 // AMX has an order of summation of its own, so here neither M nor the variant may have a say.
-constexpr Threshold kForPackedBF16 = {0, 4, 8, 0};
+constexpr Threshold kForPackedBF16 = {0, kFewestAmxColumns, 8, 0};
 // Streaming along K wastes no lanes on so few sums.
 constexpr int64_t kMostStreamedSums = 100;
 

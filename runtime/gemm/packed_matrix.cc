@@ -62,7 +62,8 @@ Status Pack(const void* b, const Layout& layout, int64_t k, int64_t n, const Tar
 
   const int64_t panels = k == 0 ? 0 : DivideUp(n, to.panel_lines);
   // AMX would have to transpose narrow weights in every call, so it gets a panel as well.
-  const Kernels* amx = narrow ? FindAmxKernels(target, dtype, dtype, n) : nullptr;
+  const Kernels* amx =
+      narrow && n >= kFewestAmxColumns ? FindAmxKernels(target, dtype, dtype, n) : nullptr;
   const int64_t amx_bytes = amx != nullptr ? Panels(*amx, nullptr, k).panel_stride : 0;
   int64_t bytes = 0;
   PackedMatrix result;

@@ -34,3 +34,25 @@ def k(a: f32[m, k], b: f32[k, n], w: f32[m, n], c: Out[f32[m, n]], z: Out[f32[m,
 """
     (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
     assert [[store.parameter for store in s.stage.stores] for s in plan.stages] == [["z"], ["c"]]
+
+
+def test_a_sum_of_a_factor_may_meet_a_reduction_of_the_product():
+    text = """
+@kernel
+def k(a: u8[m, k], b: i8[k, n], y: Out[f32[m, n]]):
+    c = f32(sum(a * b, over=k))
+    y = c / (max(c, over=n) * f32(sum(a, over=k)))
+"""
+    (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
+    assert [stage.stage.product is not None for stage in plan.stages] == [False, False, True]
+
+
+def test_each_temporary_is_made_once_when_a_stage_moves_before_the_product():
+    text = """
+@kernel
+def k(a: u8[m, k], b: i8[k, n], y: Out[i64[()]], w: Out[f32[k, n]]):
+    y = sum(max(sum(a * b, over=k), over=n) + sum(a, over=k), over=m)
+    w = f32(b) * 2
+"""
+    (plan,) = plan_kernel(parse(text, "a.kernel").kernels[0])
+    assert list(plan.temporaries.values()) == [0, 1]
