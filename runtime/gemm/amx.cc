@@ -251,17 +251,24 @@ const Kernels* ChooseKernels(const Target& target, DType a, DType b, int64_t col
 }  // namespace
 }  // namespace lanewise::gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#else
+namespace lanewise::gemm::HWY_NAMESPACE {
+namespace {
+
+const Kernels* ChooseKernels(const Target&, DType, DType, int64_t) { return nullptr; }
+
+}  // namespace
+}  // namespace lanewise::gemm::HWY_NAMESPACE
 #endif
 
 #if HWY_ONCE
 namespace lanewise::gemm {
 
-const Kernels* FindAmxKernels([[maybe_unused]] const Target& target, [[maybe_unused]] DType a,
-                              [[maybe_unused]] DType b, [[maybe_unused]] int64_t columns) {
-#if HWY_TARGETS & HWY_AVX3_ZEN4
-  if (target.amx) return N_AVX3_ZEN4::ChooseKernels(target, a, b, columns);
-#endif
-  return nullptr;
+HWY_EXPORT(ChooseKernels);
+
+const Kernels* FindAmxKernels(const Target& target, DType a, DType b, int64_t columns) {
+  if (!target.amx) return nullptr;
+  return HWY_DISPATCH_TABLE(ChooseKernels)[target.index](target, a, b, columns);
 }
 
 }  // namespace lanewise::gemm

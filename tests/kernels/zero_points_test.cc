@@ -22,8 +22,8 @@ int8_t B(int64_t k, int64_t column) {
 
 template <class Element>
 auto Table(int64_t rows, int64_t columns, Element element) {
-  std::vector<decltype(element(0, 0))> table;
-  for (int64_t i = 0; i < rows * columns; ++i) table.push_back(element(i / columns, i % columns));
+  std::vector<decltype(element(0, 0))> table(rows * columns);
+  for (int64_t i = 0; i < rows * columns; ++i) table[i] = element(i / columns, i % columns);
   return table;
 }
 
