@@ -64,7 +64,7 @@ void Tile(const TileArgs& args) {
         }
       }
       int64_t words = HWY_MIN(left, Lookahead::kInterval);
-      HWY_UNROLL(1)
+      LANEWISE_ROLLED
       do {
         LANEWISE_VECTOR_ARRAY(V, b_row, kVectors);
         LANEWISE_UNROLLED for (int v = 0; v < kVectors; ++v) {

@@ -23,7 +23,7 @@
 #define LANEWISE_UNROLLED _Pragma("GCC unroll 24")
 #endif
 
-// HWY_UNROLL(1), for loops with a compound condition, on which g++ would warn that it is ignored.
+// HWY_UNROLL(1), for loops on which g++ would warn that it is ignored.
 #if HWY_COMPILER_CLANG
 #define LANEWISE_ROLLED HWY_UNROLL(1)
 #else
