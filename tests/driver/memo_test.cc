@@ -158,7 +158,7 @@ class Meddler final : public Executor {
 };
 
 TEST_F(MemoTest, FollowsTheExecutorAndSurvivesItsCalls) {
-  constexpr size_t kSize = 600'000;
+  constexpr size_t kSize = 1'200'000;  // Work for three threads, even with 2,048-bit vectors.
   Floats x(kSize, 1.0F), y(kSize), other_x(kSize, 5.0F), other_y(kSize);
   const View<float> from(x), to(y);
   Meddler two(2), three(3);
